@@ -1,0 +1,19 @@
+# One Makefile for the tree. Each directory lists what it builds in its Makefile.inc.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) $(EVENT_CFLAGS) $(MUNGE_CFLAGS) \
+	-DPLUGIN_DIR='"$(plugindir)"' -DLIBEXEC_DIR='"$(pkglibexecdir)"'
+AM_CFLAGS = -std=gnu11 $(WARNINGS) -fstack-protector-strong
+AM_LDFLAGS = -Wl,-z,relro -Wl,--as-needed
+
+noinst_LTLIBRARIES =
+lib_LTLIBRARIES =
+pkglibexec_PROGRAMS =
+CLEANFILES =
+EXTRA_DIST = .clang-format .clang-tidy CHANGELOG.md dev docs tools
+
+include common/Makefile.inc
+include mpi/Makefile.inc
+include spank/Makefile.inc
+include etc/Makefile.inc
+include tests/Makefile.inc

@@ -1,0 +1,17 @@
+# Safe in a process that is not ours: never exits or aborts, and needs only libc.
+noinst_LTLIBRARIES += libguest.la
+libguest_la_SOURCES = \
+	common/array.h \
+	common/error.c common/error.h \
+	common/local.c common/local.h \
+	common/reader.c common/reader.h \
+	common/text.c common/text.h
+
+# For our own processes.
+noinst_LTLIBRARIES += libcommon.la
+libcommon_la_SOURCES = \
+	common/buffer.c common/buffer.h \
+	common/loop.h \
+	common/must.h \
+	common/stream.c common/stream.h
+libcommon_la_LIBADD = libguest.la $(EVENT_LIBS)

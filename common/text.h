@@ -1,0 +1,28 @@
+/* Values as people type and read them. Letter case and surrounding space never matter. */
+#ifndef RIGGING_TEXT_H
+#define RIGGING_TEXT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TEXT_DURATION_FORMS "90s, 10m, 1h, 1:30:00, 1-00:00:00, minutes, or unlimited"
+
+/* A whole number from min to max. Returns -1 for anything else. */
+int text_parse_number(const char *text, uint32_t min, uint32_t max, uint32_t *value);
+
+/* One of TEXT_DURATION_FORMS or Slurm's other forms; 0 stands for unlimited. Else returns -1. */
+int text_parse_duration(const char *text, uint32_t *seconds);
+
+/* Copy untrusted bytes as one printable line: control bytes become escapes such as \n or \x1b. */
+void text_escape(char *out, size_t size, const void *bytes, size_t length);
+
+/* Write sorted ranks as "0,4-7", ending in "..." if they do not fit. size is at least 32. */
+void text_format_ranks(char *out, size_t size, const uint32_t *ranks, size_t count);
+
+/* Order two uint32_t, or structures that begin with one, for qsort and bsearch. */
+int text_compare_ranks(const void *a, const void *b);
+
+/* Describe a wait status: "exited with status 3", "was killed by signal 9 (Killed)". */
+void text_format_status(char *out, size_t size, int status);
+
+#endif

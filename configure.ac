@@ -1,0 +1,41 @@
+AC_PREREQ([2.69])
+AC_INIT([slurm-rigging], [0.1.0])
+AC_CONFIG_SRCDIR([spank/rigging.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+dnl NEED_MODULE(PREFIX, MODULE, DEBIAN-PACKAGE, RPM-PACKAGE)
+AC_DEFUN([NEED_MODULE], [PKG_CHECK_MODULES([$1], [$2], [],
+    [AC_MSG_ERROR([$2 is missing: install $3 (Debian) or $4 (RPM)])])])
+
+AC_CHECK_HEADER([slurm/spank.h], [],
+    [AC_MSG_ERROR([slurm/spank.h is missing: install libslurm-dev (Debian) or slurm-devel (RPM),
+or give CPPFLAGS=-I/prefix/of/slurm/include])])
+NEED_MODULE([EVENT], [libevent_core >= 2.1], [libevent-dev], [libevent-devel])
+NEED_MODULE([MUNGE], [munge], [libmunge-dev], [munge-devel])
+
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_ARG_WITH([plugindir],
+    [AS_HELP_STRING([--with-plugindir=DIR],
+        [where the plugins go: one of Slurm's PluginDir @<:@LIBDIR/slurm@:>@])],
+    [plugindir=$withval], [plugindir='${libdir}/slurm'])
+AC_SUBST([plugindir])
+
+WARNINGS="-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wwrite-strings -Wvla"
+WARNINGS="$WARNINGS -Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith"
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_CONFIG_FILES([Makefile mpi/pmgr/client/pmgr_collective.pc])
+AC_OUTPUT

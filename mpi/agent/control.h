@@ -1,0 +1,88 @@
+/*
+ * What rigging.so and the agent that it starts say to each other. The agent's standard input is one
+ * end of a SOCK_SEQPACKET pair, and each message is one of these structures.
+ *
+ * In srun:        setup ->, <- READY; then <- FAILED at any time; the plugin shuts its end down
+ *                 when the step is over, and the root agent answers DONE.
+ * In slurmstepd:  setup ->, then a START and an EXIT for each task. The agent sends READY once it
+ *                 is in the tree, with a descriptor that stays open for as long as the plugin only
+ *                 peeks at it (see vault.h).
+ */
+#ifndef RIGGING_CONTROL_H
+#define RIGGING_CONTROL_H
+
+#include "common/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum {
+    CONTROL_VERSION = 1, /* raise it when a structure changes */
+    CONTROL_LOCAL_RANKS_MAX = 4096,
+};
+
+enum control_role {
+    CONTROL_ROOT,
+    CONTROL_NODE
+};
+
+/* The site's settings, which both roles need. */
+struct control_site {
+    char munge_socket[108]; /* "" for MUNGE's default */
+    uint16_t port_low;      /* 0 for any */
+    uint16_t port_high;
+    uint32_t fanout;
+    uint32_t mpi_timeout_s;
+    uint32_t node_timeout_s;
+};
+
+struct control_setup {
+    uint32_t version;
+    enum control_role role;
+    uid_t uid;
+    gid_t gid;
+    struct control_site site;
+
+    /* For a node. The texts are the job's, unchecked: the agent parses them as the job's user. */
+    char root_host[64];
+    char ticket[64]; /* the text of the root agent's READY */
+    char nodes[16];
+    char ranks[16];
+    uint32_t local_count;
+    uint32_t component_ranks[CONTROL_LOCAL_RANKS_MAX]; /* numbered within a heterogeneous part */
+};
+
+enum control_event {
+    CONTROL_START,
+    CONTROL_EXIT
+};
+
+/* A START comes from the task itself, with a socket on which it awaits a READY or FAILED. */
+struct control_task {
+    enum control_event event;
+    uint32_t local;
+    uint32_t rank;
+    pid_t pid;  /* START */
+    int status; /* EXIT */
+    char node[256];
+};
+
+enum control_outcome {
+    CONTROL_READY,
+    CONTROL_FAILED,
+    CONTROL_DONE
+};
+
+/*
+ * For a task, READY's text is its environment: NAME=value strings, then an empty one. A name that
+ * starts with '?' is set only if the user has not set it. A FAILED with no text adds only `lost`.
+ */
+struct control_report {
+    enum control_outcome outcome;
+    uint8_t exit_code;
+    bool lost; /* some ranks are out of the agents' reach */
+    struct error message;
+};
+
+#endif

@@ -1,0 +1,70 @@
+/* rigging-agent. rigging.so starts it; its arguments only label it in ps. */
+#include "common/must.h"
+#include "mpi/agent/agent.h"
+#include "mpi/pmgr/gate.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static void lift_inherited_limits(void)
+{
+    struct rlimit files;
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+
+    /* slurmstepd is exempt from the OOM killer, and a job's data must not be. */
+    if (fd >= 0) {
+        dprintf(fd, "0");
+        close(fd);
+    }
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+/*
+ * This is done here and not before exec, because a process that changes its user cannot be traced.
+ * The user could otherwise run code in it, outside the limits that Slurm puts on the step's tasks.
+ */
+static int become(uid_t uid, gid_t gid)
+{
+    if (geteuid() == uid)
+        return 0;
+    if (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0)
+        return -1;
+    return setresuid(uid, uid, uid);
+}
+
+int main(void)
+{
+    static struct control_setup setup;
+
+    if (recv(AGENT_CONTROL_FD, &setup, sizeof(setup), MSG_TRUNC) != sizeof(setup) ||
+        setup.version != CONTROL_VERSION) {
+        fputs("rigging-agent is started by the rigging.so of the same release, not by hand\n",
+              stderr);
+        return EXIT_FAILURE;
+    }
+    lift_inherited_limits();
+
+    int pmgr_socket = setup.role == CONTROL_NODE ? gate_prepare_socket() : -1;
+
+    if (chdir("/") < 0 || become(setup.uid, setup.gid) < 0)
+        return EXIT_FAILURE;
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    struct event_base *base = must_have(event_base_new());
+
+    if (setup.role == CONTROL_ROOT)
+        root_run(base, &setup);
+    else
+        node_run(base, &setup, pmgr_socket);
+    event_base_free(base);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,277 @@
+/*
+ * A node's agent joins the tree before it listens to slurmstepd, and each task waits for its answer
+ * before it runs. So no rank ever runs on a node whose loss would go unnoticed.
+ */
+#include "common/local.h"
+#include "common/loop.h"
+#include "common/text.h"
+#include "mpi/agent/agent.h"
+#include "mpi/agent/tasks.h"
+#include "mpi/pmgr/service.h"
+#include "mpi/tree/join.h"
+#include "mpi/tree/lobby.h"
+#include "mpi/tree/mesh.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    GOODBYE_TIMEOUT_MS = 5000
+};
+
+struct node {
+    struct event_base *base;
+    const struct control_setup *setup;
+    struct auth auth;
+    struct tasks tasks;
+    int listener; /* until the lobby takes it */
+    int pmgr_socket;
+    struct join *join;
+    struct lobby *lobby;
+    struct mesh *mesh;
+    struct coll *coll;
+    struct service *pmgr; /* NULL if the agent could not start */
+    struct error trouble; /* then, why not */
+    struct event *control;
+    struct event *review;
+    struct event *goodbye;
+    bool stepd_gone;
+};
+
+static void on_changed(void *arg)
+{
+    struct node *node = arg;
+
+    timer_soon(node->review);
+}
+
+static void on_goodbye_timeout(EVENT_UNUSED, void *base)
+{
+    event_base_loopbreak(base);
+}
+
+/* An agent outlives its ranks for as long as their data, or a node below, needs it. */
+static void on_review(EVENT_UNUSED, void *arg)
+{
+    struct node *node = arg;
+
+    if (node->lobby && !mesh_awaits_children(node->mesh))
+        lobby_close(node->lobby);
+    if (node->tasks.exited_count < node->tasks.count && !node->stepd_gone)
+        return;
+    if (!node->pmgr || !mesh_has_parent(node->mesh)) {
+        event_base_loopbreak(node->base);
+    } else if (!mesh_is_needed(node->mesh) && !timer_running(node->goodbye) &&
+               (service_is_done(node->pmgr) || tree_is_ending(mesh_tree(node->mesh)))) {
+        mesh_say_goodbye(node->mesh);
+        timer_start(node->goodbye, GOODBYE_TIMEOUT_MS);
+    }
+}
+
+static void on_ended(void *arg)
+{
+    struct node *node = arg;
+
+    tasks_kill(&node->tasks);
+    on_changed(node);
+}
+
+/* Only a task's environment has its rank in a heterogeneous step; the first gives the offset. */
+static void announce(struct node *node, const struct control_task *task)
+{
+    const uint32_t *component_ranks = node->setup->component_ranks;
+    uint32_t *ranks = must_allocate(node->tasks.count, sizeof(*ranks));
+    char name[sizeof(task->node)];
+
+    for (uint32_t local = 0; local < node->tasks.count; local++)
+        ranks[local] = component_ranks[local] + task->rank - component_ranks[task->local];
+    text_escape(name, sizeof(name), task->node, strnlen(task->node, sizeof(task->node)));
+    tree_announce(mesh_tree(node->mesh), name, ranks, node->tasks.count);
+    free(ranks);
+    service_open(node->pmgr);
+}
+
+static void answer_start(struct node *node, uint32_t local, int socket)
+{
+    struct control_report answer = {.outcome = CONTROL_FAILED};
+
+    if (!node->pmgr) {
+        answer.message = node->trouble;
+    } else if (!tree_is_ending(mesh_tree(node->mesh))) {
+        struct buffer *environment = buffer_create();
+
+        service_put_environment(node->pmgr, local, (uint32_t)node->auth.step_key, environment);
+        answer.outcome = CONTROL_READY;
+        memcpy(answer.message.text, environment->data,
+               MIN(environment->length, sizeof(answer.message.text) - 2));
+        buffer_release(environment);
+    }
+    local_send(socket, &answer, sizeof(answer), NULL, 0);
+}
+
+static void on_task(struct node *node, const struct control_task *event, int socket)
+{
+    struct task *task = &node->tasks.all[event->local];
+
+    if (node->pmgr && !tree_node(mesh_tree(node->mesh), TREE_SELF))
+        announce(node, event);
+    if (event->event == CONTROL_START) {
+        task->pid = event->pid;
+        answer_start(node, event->local, socket);
+    } else if (!task->exited) {
+        task->exited = true;
+        node->tasks.exited_count++;
+        if (node->pmgr)
+            service_exited(node->pmgr, event->local, event->status);
+        on_changed(node);
+    }
+}
+
+static void on_stepd_gone(struct node *node)
+{
+    event_del(node->control);
+    node->stepd_gone = true;
+    if (node->pmgr && node->tasks.exited_count < node->tasks.count) {
+        struct tree *tree = mesh_tree(node->mesh);
+        const struct roster_node *self = tree_node(tree, TREE_SELF);
+
+        tree_fail(tree, FAILURE_LOST, 1,
+                  "the slurmstepd of %s ended before its tasks. Ask your admin to read slurmd's "
+                  "log on that node",
+                  self ? roster_label_ranks(self->name, self->ranks, self->rank_count).text
+                       : "a node that was still starting");
+        tasks_kill(&node->tasks);
+    }
+    on_changed(node);
+}
+
+static void on_control(EVENT_UNUSED, void *arg)
+{
+    struct node *node = arg;
+    struct control_task event;
+    int socket = -1;
+    ssize_t length = 0;
+
+    while ((length = local_receive(AGENT_CONTROL_FD, &event, sizeof(event), &socket, 1,
+                                   MSG_DONTWAIT)) > 0) {
+        if (length == sizeof(event) && event.local < node->tasks.count)
+            on_task(node, &event, socket);
+        if (socket >= 0)
+            close(socket);
+    }
+    if (length == 0 || errno != EAGAIN)
+        on_stepd_gone(node);
+}
+
+static void listen_to_stepd(struct node *node)
+{
+    node->control = watch_readable(node->base, AGENT_CONTROL_FD, on_control, node);
+}
+
+static bool on_caller(void *arg, struct link *link, uint32_t type, struct reader *body)
+{
+    struct node *node = arg;
+
+    return type == MESSAGE_ATTACH && mesh_adopt(node->mesh, link, body);
+}
+
+static bool is_suspended(void *tasks)
+{
+    return tasks_are_suspended(tasks);
+}
+
+static void on_joined(void *arg, const struct join_terms *terms, struct link *parent)
+{
+    static const struct mesh_ops ops = {.ended = on_ended, .changed = on_changed};
+    struct node *node = arg;
+    const struct coll_timeout timeout = {terms->mpi_timeout_s, is_suspended, &node->tasks};
+    const struct control_report ready = {.outcome = CONTROL_READY};
+
+    listen_to_stepd(node);
+    node->mesh = mesh_create(node->base, &terms->shape, terms->node_timeout_s, &ops, node);
+    node->coll = coll_create(node->base, mesh_tree(node->mesh), node->tasks.count, &timeout);
+    node->pmgr = service_create(node->base, mesh_tree(node->mesh), node->coll, node->pmgr_socket,
+                                node->tasks.count, on_changed, node, &node->trouble);
+    if (!node->pmgr) {
+        link_destroy(parent);
+        return;
+    }
+
+    int keepsake = service_keepsake(node->pmgr);
+
+    mesh_attach(node->mesh, parent);
+    local_send(AGENT_CONTROL_FD, &ready, sizeof(ready), &keepsake, 1);
+    node->lobby = lobby_create(node->base, &node->auth, node->listener, on_caller, node);
+    node->listener = -1;
+    on_changed(node);
+}
+
+static void on_join_failed(void *arg, const struct error *err)
+{
+    struct node *node = arg;
+
+    node->trouble = *err;
+    listen_to_stepd(node);
+}
+
+static int read_setup(struct node *node, struct join_request *request, struct error *err)
+{
+    const struct control_setup *setup = node->setup;
+    char *key = NULL;
+    unsigned long port = strtoul(setup->ticket, &key, 10);
+
+    if (*key != ':' || port > UINT16_MAX || !setup->root_host[0] ||
+        text_parse_number(setup->nodes, 1, SHAPE_NODES_MAX, &request->nodes) < 0 ||
+        text_parse_number(setup->ranks, 1, SHAPE_RANKS_MAX, &request->ranks) < 0)
+        return error_set(err,
+                         "cannot serve this step: it has over %d nodes or %d ranks, or something "
+                         "changed its SLURM_ variables",
+                         SHAPE_NODES_MAX, SHAPE_RANKS_MAX);
+    node->auth = (struct auth){setup->site.munge_socket, strtoull(key + 1, NULL, 16)};
+    request->root.port = (uint16_t)port;
+    snprintf(request->root.host, sizeof(request->root.host), "%s", setup->root_host);
+    return 0;
+}
+
+static void start(struct node *node)
+{
+    static const struct join_ops ops = {on_joined, on_join_failed};
+    const struct control_site *site = &node->setup->site;
+    struct join_request request;
+    struct error err;
+
+    if (read_setup(node, &request, &err) == 0)
+        node->listener = net_listen((struct net_ports){site->port_low, site->port_high}, &err);
+    if (node->listener < 0) {
+        on_join_failed(node, &err);
+        return;
+    }
+    request.port = net_local_address(node->listener).port;
+    node->join = join_start(node->base, &node->auth, &request, &ops, node);
+}
+
+void node_run(struct event_base *base, const struct control_setup *setup, int pmgr_socket)
+{
+    struct node node = {.base = base, .setup = setup, .listener = -1, .pmgr_socket = pmgr_socket};
+
+    node.tasks.count = setup->local_count;
+    node.tasks.all = must_allocate(node.tasks.count, sizeof(*node.tasks.all));
+    node.review = timer_new(base, on_review, &node);
+    node.goodbye = timer_new(base, on_goodbye_timeout, base);
+    start(&node);
+    event_base_dispatch(base);
+
+    service_destroy(node.pmgr);
+    coll_destroy(node.coll);
+    lobby_destroy(node.lobby);
+    mesh_destroy(node.mesh);
+    join_destroy(node.join);
+    if (node.listener >= 0)
+        close(node.listener);
+    event_free(node.control);
+    event_free(node.goodbye);
+    event_free(node.review);
+    free(node.tasks.all);
+}

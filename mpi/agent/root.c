@@ -1,0 +1,159 @@
+#include "common/local.h"
+#include "common/loop.h"
+#include "mpi/agent/agent.h"
+#include "mpi/coll/rollcall.h"
+#include "mpi/tree/join.h"
+#include "mpi/tree/lobby.h"
+#include "mpi/tree/mesh.h"
+
+#include <inttypes.h>
+
+enum {
+    SYMPTOM_PATIENCE_MS = 400, /* how long a symptom waits for its cause to be reported */
+    FINISH_TIMEOUT_MS = 2000,  /* how long srun waits for the nodes' last words */
+};
+
+struct root {
+    struct event_base *base;
+    struct auth auth;
+    struct join_desk desk;
+    struct lobby *lobby;
+    struct mesh *mesh; /* from the first node's call */
+    struct rollcall *rollcall;
+    struct event *control;
+    struct event *deadline;
+    struct event *patience;
+    struct failure symptom;
+    bool finishing;
+};
+
+static void report(const struct control_report *report)
+{
+    local_send(AGENT_CONTROL_FD, report, sizeof(*report), NULL, 0);
+}
+
+static void pass_verdict(struct root *root, const struct failure *failure)
+{
+    struct tree *tree = mesh_tree(root->mesh);
+    struct control_report verdict = {
+        .outcome = CONTROL_FAILED,
+        .exit_code = failure->exit_code,
+        .lost = failure->kind == FAILURE_LOST,
+    };
+
+    event_del(root->patience);
+    if (!tree_is_ending(tree))
+        verdict.message = failure->why;
+    if (!tree_is_ending(tree) || verdict.lost)
+        report(&verdict);
+    tree_end(tree);
+}
+
+static void on_patience_over(EVENT_UNUSED, void *arg)
+{
+    struct root *root = arg;
+
+    pass_verdict(root, &root->symptom);
+}
+
+static void on_failed(void *arg, const struct failure *failure)
+{
+    struct root *root = arg;
+
+    if (failure->kind == FAILURE_SYMPTOM) {
+        root->symptom = *failure;
+        timer_start(root->patience, SYMPTOM_PATIENCE_MS);
+    } else {
+        pass_verdict(root, failure);
+    }
+}
+
+static void on_deadline(EVENT_UNUSED, void *arg)
+{
+    struct root *root = arg;
+
+    if (timer_running(root->patience))
+        pass_verdict(root, &root->symptom);
+    report(&(struct control_report){.outcome = CONTROL_DONE});
+    event_base_loopbreak(root->base);
+}
+
+static void on_changed(void *arg)
+{
+    struct root *root = arg;
+    bool awaits_top = !root->mesh || mesh_awaits_children(root->mesh);
+
+    if (!awaits_top && root->desk.placed == root->desk.terms.shape.nodes)
+        lobby_close(root->lobby);
+    if (root->finishing && (awaits_top || !mesh_is_needed(root->mesh)))
+        timer_soon(root->deadline);
+}
+
+/* srun is done with the step, or has died. Any rank that is left dies when our link closes. */
+static void on_control(EVENT_UNUSED, void *arg)
+{
+    struct root *root = arg;
+
+    event_del(root->control);
+    root->finishing = true;
+    timer_start(root->deadline, local_await(AGENT_CONTROL_FD, 0, 0) ? 0 : FINISH_TIMEOUT_MS);
+    on_changed(root);
+}
+
+static bool on_caller(void *arg, struct link *link, uint32_t type, struct reader *body)
+{
+    static const struct mesh_ops ops = {.failed = on_failed, .changed = on_changed};
+    struct root *root = arg;
+    const struct join_terms *terms = &root->desk.terms;
+
+    if (type == MESSAGE_ATTACH)
+        return root->mesh && mesh_adopt(root->mesh, link, body);
+    if (type != MESSAGE_JOIN || !join_desk_place(&root->desk, link, body))
+        return false;
+    if (!root->mesh) {
+        root->mesh = mesh_create(root->base, &terms->shape, terms->node_timeout_s, &ops, root);
+        root->rollcall = rollcall_create(root->base, mesh_tree(root->mesh));
+    }
+    on_changed(root);
+    return false;
+}
+
+void root_run(struct event_base *base, const struct control_setup *setup)
+{
+    const struct control_site *site = &setup->site;
+    struct control_report ready = {.outcome = CONTROL_FAILED};
+    int listener = net_listen((struct net_ports){site->port_low, site->port_high}, &ready.message);
+
+    if (listener < 0) {
+        report(&ready);
+        return;
+    }
+
+    struct root root = {
+        .base = base,
+        .auth.munge_socket = site->munge_socket,
+        .desk.port = net_local_address(listener).port,
+        .desk.terms = {.shape = {.fanout = site->fanout, .position = SHAPE_ROOT},
+                       .mpi_timeout_s = site->mpi_timeout_s,
+                       .node_timeout_s = site->node_timeout_s},
+    };
+
+    evutil_secure_rng_get_bytes(&root.auth.step_key, sizeof(root.auth.step_key));
+    ready.outcome = CONTROL_READY;
+    error_set(&ready.message, "%u:%" PRIx64, root.desk.port, root.auth.step_key);
+    report(&ready);
+
+    root.lobby = lobby_create(base, &root.auth, listener, on_caller, &root);
+    root.control = watch_readable(base, AGENT_CONTROL_FD, on_control, &root);
+    root.deadline = timer_new(base, on_deadline, &root);
+    root.patience = timer_new(base, on_patience_over, &root);
+    event_base_dispatch(base);
+
+    event_free(root.patience);
+    event_free(root.deadline);
+    event_free(root.control);
+    lobby_destroy(root.lobby);
+    rollcall_destroy(root.rollcall);
+    mesh_destroy(root.mesh);
+    join_desk_clear(&root.desk);
+}

@@ -1,0 +1,131 @@
+#include "mpi/pmgr/fate.h"
+
+#include "common/must.h"
+#include "common/text.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#define REMEDY "Its own output may say why"
+
+enum {
+    TREE_ADDRESS_LENGTH = 6,
+    SHELL_SIGNAL_BASE = 128,
+};
+
+void fate_clear(struct fate *fate)
+{
+    free(fate->unproven_abort);
+    fate->unproven_abort = NULL;
+}
+
+/* A client in tree mode opens by gathering an IPv4 address and a port to rank 0. */
+void fate_note_call(struct fate *fate, const struct pattern_call *call, uint32_t index)
+{
+    fate->in_own_tree = index == 0 && call->kind == PATTERN_GATHER && call->root == 0 &&
+                        call->size == TREE_ADDRESS_LENGTH;
+}
+
+void fate_note_unproven_abort(struct fate *fate, const struct failure *abort)
+{
+    if (!fate->unproven_abort)
+        fate->unproven_abort = must_allocate(1, sizeof(*abort));
+    *fate->unproven_abort = *abort;
+}
+
+struct failure fate_abort(int32_t code, const uint8_t *text, size_t length)
+{
+    /* MVAPICH negates the code that was given to MPI_Abort. */
+    struct failure failure = {.kind = FAILURE_CAUSE, .exit_code = (uint8_t)llabs(code)};
+    char line[1024];
+
+    while (length > 0 && text[length - 1] == '\n')
+        length--;
+    text_escape(line, sizeof(line), text, length);
+    error_set(&failure.why, "aborted with code %d%s%s", code, length > 0 ? ": " : "", line);
+    return failure;
+}
+
+struct fate_label fate_describe(const struct fate *fate)
+{
+    struct fate_label label = {"dropped its connection"};
+
+    if (fate->exited)
+        text_format_status(label.text, sizeof(label.text), fate->status);
+    return label;
+}
+
+static bool has_failed(const struct fate *fate)
+{
+    return fate->exited && fate->status != 0;
+}
+
+/* Signals that people and Slurm send to ask a job to stop are left to take their course. */
+static bool has_crashed(const struct fate *fate)
+{
+    switch (WIFSIGNALED(fate->status) ? WTERMSIG(fate->status) : 0) {
+    case SIGABRT:
+    case SIGBUS:
+    case SIGFPE:
+    case SIGILL:
+    case SIGKILL:
+    case SIGPIPE:
+    case SIGSEGV:
+    case SIGSYS:
+    case SIGTRAP:
+    case SIGXCPU:
+    case SIGXFSZ:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool blame(const struct fate *fate, const char *when, struct failure *failure)
+{
+    bool signalled = WIFSIGNALED(fate->status);
+    int code = signalled ? SHELL_SIGNAL_BASE + WTERMSIG(fate->status) : WEXITSTATUS(fate->status);
+
+    if (fate->unproven_abort && has_failed(fate)) {
+        *failure = *fate->unproven_abort;
+        return true;
+    }
+    /* These are how the neighbours of a failed rank go, in tree mode. */
+    bool knock_on = code == SHELL_SIGNAL_BASE + SIGPIPE || (fate->in_own_tree && code == 1);
+
+    failure->kind = knock_on ? FAILURE_SYMPTOM : FAILURE_CAUSE;
+    failure->exit_code = (uint8_t)code;
+    error_set(&failure->why, "%s%s. %s", fate_describe(fate).text, when,
+              knock_on && fate->in_own_tree
+                  ? "In the client's tree mode that also happens when another rank leaves early; "
+                    "MPIRUN_USE_TREES=0 shows which"
+                  : REMEDY);
+    return true;
+}
+
+bool fate_judge_exit(const struct fate *fate, bool closed, struct failure *failure)
+{
+    if (!has_failed(fate))
+        return false;
+    if (fate->unproven_abort)
+        return blame(fate, "", failure);
+    /* MVAPICH closes inside MPI_Init, and LLNL's tree mode inside pmgr_open. */
+    if (fate->opened && has_crashed(fate))
+        return blame(fate, "", failure);
+    return closed && fate->in_own_tree && WIFEXITED(fate->status) && blame(fate, "", failure);
+}
+
+bool fate_judge_open(const struct fate *fate, const struct pattern_call *call, bool mid_request,
+                     struct failure *failure)
+{
+    char when[sizeof(struct pattern_label) + 8];
+
+    if (call) {
+        snprintf(when, sizeof(when), " in %s", pattern_label(call).text);
+        return blame(fate, when, failure);
+    }
+    if (mid_request)
+        return blame(fate, " with a request half sent", failure);
+    return has_failed(fate) && blame(fate, " before pmgr_close", failure);
+}

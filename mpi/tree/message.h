@@ -1,0 +1,42 @@
+/* Every message between agents, with its fields in order. Numbers are u32; text ends in a NUL. */
+#ifndef RIGGING_MESSAGE_H
+#define RIGGING_MESSAGE_H
+
+enum {
+    /* Agents of one step must agree on this. Raise it when any message changes. */
+    MESSAGE_PROTOCOL = 1,
+    /* The largest collective, with a header for each rank. */
+    MESSAGE_LENGTH_MAX = (1 << 30) + (1 << 28),
+};
+
+enum message_type {
+    /* link.c */
+    MESSAGE_CREDENTIAL, /* MUNGE credential */
+    MESSAGE_REFUSED,    /* reason */
+
+    /* Finding a place in the tree. */
+    MESSAGE_JOIN,    /* nodes, ranks, host, port */
+    MESSAGE_PLACE,   /* position, fan-out, MPI timeout, node timeout, parent's host and port */
+    MESSAGE_ATTACH,  /* position */
+    MESSAGE_BEAT,    /* up: still alive */
+    MESSAGE_GOODBYE, /* up: every rank of this subtree has exited */
+
+    /* tree.c */
+    MESSAGE_NODE,    /* up: name, hops so far, count, ranks */
+    MESSAGE_FAILURE, /* up: kind, exit code, text */
+    MESSAGE_END,     /* down: kill the ranks */
+
+    /* coll.c */
+    MESSAGE_PART,   /* up: kind, root, size, epoch, a rank that called, blocks */
+    MESSAGE_RESULT, /* down: the data for all, or blocks */
+    MESSAGE_LEFT,   /* up, then down: epoch, text */
+
+    /* coll.c and rollcall.c */
+    MESSAGE_STALLED,  /* up: collective's number, text */
+    MESSAGE_ROLLCALL, /* down: collective's number */
+    MESSAGE_ANSWER,   /* up: a rank of the node, then its missing ranks */
+
+    MESSAGE_TYPES
+};
+
+#endif

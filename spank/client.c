@@ -1,0 +1,164 @@
+#include "spank/client.h"
+
+#include "common/local.h"
+#include "spank/bridge.h"
+#include "spank/compat.h"
+#include "spank/launch.h"
+#include "spank/settings.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    START_TIMEOUT_MS = 30000,
+    AGENTS_KILL_MS = 1000, /* then Slurm is asked to kill the step too */
+    ABANDON_MS = 1200,
+    VERDICT_TIMEOUT_S = 5,
+};
+
+static struct {
+    struct launch agent;
+    pthread_t watcher;
+    bool watching;
+    int over;         /* an eventfd, readable once every task is accounted for */
+    atomic_int parts; /* of a heterogeneous step, still running */
+    atomic_int exit_code;
+} client;
+
+static bool is_over_within(int timeout_ms)
+{
+    return local_await(client.over, POLLIN, timeout_ms);
+}
+
+/*
+ * srun waits KillWait, half a minute, for tasks on a dead node. If it exits instead, the process
+ * that it keeps for that purpose kills the step, and releases the job if it was srun's own.
+ */
+static void give_up_on_lost_ranks(void)
+{
+    if (is_over_within(0))
+        return;
+    compat_kill_step(client.agent.job, client.agent.step);
+    if (is_over_within(ABANDON_MS))
+        return;
+    slurm_error("rigging: not waiting for the lost ranks; Slurm will clear the step away");
+    exit(client.exit_code);
+}
+
+static void note_failure(int exit_code, const char *text)
+{
+    slurm_error("rigging: %s", text);
+    client.exit_code = exit_code;
+}
+
+static void *watch(void *unused)
+{
+    struct control_report report;
+    int timeout_ms = -1;
+
+    (void)unused;
+    while (true) {
+        if (!local_await(client.agent.control, POLLIN, timeout_ms)) {
+            if (!is_over_within(0))
+                compat_kill_step(client.agent.job, client.agent.step);
+            timeout_ms = -1;
+            continue;
+        }
+        if (launch_hear(client.agent.control, &report, 0) < 0)
+            break;
+        if (report.outcome == CONTROL_DONE)
+            return NULL;
+        if (report.message.text[0]) {
+            note_failure(report.exit_code, report.message.text);
+            timeout_ms = AGENTS_KILL_MS;
+        }
+        if (report.lost)
+            give_up_on_lost_ranks();
+    }
+    if (client.exit_code == 0)
+        note_failure(1, "the root agent beside srun was killed or stopped, so no rank can go on. "
+                        "Check this host's memory, then run the step again");
+    give_up_on_lost_ranks();
+    return NULL;
+}
+
+static int start_agent(spank_t spank, int argc, char *argv[], struct error *err)
+{
+    static struct control_setup setup;
+    struct control_report ready;
+
+    setup = (struct control_setup){.role = CONTROL_ROOT, .uid = geteuid(), .gid = getegid()};
+    spank_get_item(spank, S_JOB_ID, &client.agent.job);
+    spank_get_item(spank, S_JOB_STEPID, &client.agent.step);
+    if (settings_read_site(argc, argv, &setup.site, err) < 0)
+        return -1;
+    settings_apply_user(&setup.site);
+    if (launch_start(&client.agent, &setup, err) < 0)
+        return -1;
+    if (launch_hear(client.agent.control, &ready, START_TIMEOUT_MS) < 0)
+        return error_set(err,
+                         AGENT_PATH " did not start. Ask your admin to check the installation");
+    if (ready.outcome != CONTROL_READY)
+        return error_set(err, "the root agent beside srun: %s", ready.message.text);
+    client.over = eventfd(0, EFD_CLOEXEC);
+    if (client.over < 0 || setenv(LAUNCH_TICKET_VARIABLE, ready.message.text, 1) < 0)
+        return error_set(err, "cannot prepare the step: %m");
+
+    int error = pthread_create(&client.watcher, NULL, watch, NULL);
+
+    client.watching = error == 0;
+    return error == 0 ? 0 : error_set(err, "cannot start a thread: %s", strerror(error));
+}
+
+int client_start(spank_t spank, int argc, char *argv[])
+{
+    struct error err;
+
+    if (!launch_serves(getenv("SLURM_MPI_TYPE")) || start_agent(spank, argc, argv, &err) == 0)
+        return 0;
+    slurm_error("rigging: %s", err.text);
+    launch_stop(&client.agent);
+    return -1;
+}
+
+/* A rank's abort can still be on its way when srun hears that the rank has exited. */
+void client_stop(void)
+{
+    struct timespec deadline;
+
+    if (!client.watching || pthread_equal(client.watcher, pthread_self()))
+        return;
+    client.watching = false;
+    eventfd_write(client.over, 1);
+    shutdown(client.agent.control, SHUT_WR);
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += VERDICT_TIMEOUT_S;
+
+    bool joined = pthread_timedjoin_np(client.watcher, NULL, &deadline) == 0;
+
+    launch_stop(&client.agent);
+    /* With the agent gone, it can only be in a call to slurmctld, which has a timeout. */
+    if (!joined)
+        pthread_join(client.watcher, NULL);
+}
+
+static bool begin_part(void)
+{
+    client.parts++;
+    return client.watching;
+}
+
+static int end_part(void)
+{
+    if (--client.parts == 0)
+        client_stop();
+    return client.exit_code;
+}
+
+const struct bridge rigging_bridge = {begin_part, end_part};

@@ -1,0 +1,69 @@
+/*
+ * The hooks of rigging.so. On a node only task_init ever fails: a failure in most other hooks
+ * drains the node under sbatch, so trouble is held until then.
+ */
+#include "spank/client.h"
+#include "spank/remote.h"
+#include "spank/settings.h"
+
+#include <slurm/spank.h>
+
+SPANK_PLUGIN(rigging, 1)
+
+int slurm_spank_init(spank_t spank, int argc, char *argv[])
+{
+    spank_context_t context = spank_context();
+
+    (void)argc;
+    (void)argv;
+    if (context == S_CTX_LOCAL || context == S_CTX_ALLOCATOR || context == S_CTX_REMOTE)
+        settings_register_options(spank);
+    return 0;
+}
+
+int slurm_spank_init_post_opt(spank_t spank, int argc, char *argv[])
+{
+    if (spank_context() != S_CTX_REMOTE)
+        return settings_check_environment();
+    remote_start(spank, argc, argv);
+    return 0;
+}
+
+int slurm_spank_local_user_init(spank_t spank, int argc, char *argv[])
+{
+    return client_start(spank, argc, argv);
+}
+
+int slurm_spank_task_post_fork(spank_t spank, int argc, char *argv[])
+{
+    (void)spank;
+    (void)argc;
+    (void)argv;
+    remote_task_forked();
+    return 0;
+}
+
+int slurm_spank_task_init(spank_t spank, int argc, char *argv[])
+{
+    (void)argc;
+    (void)argv;
+    return remote_task_start(spank);
+}
+
+int slurm_spank_task_exit(spank_t spank, int argc, char *argv[])
+{
+    (void)argc;
+    (void)argv;
+    remote_task_exited(spank);
+    return 0;
+}
+
+int slurm_spank_exit(spank_t spank, int argc, char *argv[])
+{
+    (void)spank;
+    (void)argc;
+    (void)argv;
+    remote_stop();
+    client_stop();
+    return 0;
+}

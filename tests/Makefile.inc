@@ -1,0 +1,26 @@
+EXTRA_DIST += tests/bench tests/cluster tests/standalone
+
+# Programs for the demo, the cluster tests and the benchmarks. Only ./dev builds them.
+LAB = pmgr-launch pmgr-play pmi2-exchange replay-api replay-wire
+EXTRA_PROGRAMS = $(LAB)
+CLEANFILES += $(LAB)
+TRANSCRIPT = tests/programs/transcript.c tests/programs/transcript.h
+
+pmgr_launch_SOURCES = tests/programs/pmgr-launch.c
+pmgr_launch_LDADD = libpmgr_collective.la
+pmgr_play_SOURCES = tests/programs/pmgr-play.c
+pmgr_play_LDADD = libpmgr_collective.la
+pmi2_exchange_SOURCES = tests/programs/pmi2-exchange.c
+pmi2_exchange_LDADD = -lpmi2
+replay_api_SOURCES = tests/programs/replay-api.c $(TRANSCRIPT)
+replay_api_LDADD = libpmgr_collective.la
+replay_wire_SOURCES = tests/programs/replay-wire.c $(TRANSCRIPT)
+
+# The installation that ./dev cluster mounts.
+CLEANFILES += stage.stamp
+stage.stamp: $(LAB) $(pkglibexec_PROGRAMS) $(lib_LTLIBRARIES) $(plugin_LTLIBRARIES) \
+		$(include_HEADERS) $(pkgconfig_DATA) $(pkgdata_DATA)
+	$(MAKE) install DESTDIR='$(abs_builddir)/stage'
+	$(MKDIR_P) 'stage$(prefix)/lab'
+	$(LIBTOOL) --mode=install $(INSTALL) $(LAB) '$(abs_builddir)/stage$(prefix)/lab'
+	touch $@

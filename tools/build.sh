@@ -1,0 +1,53 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by ./dev: the packages that it needs, and the build that clusters run. Keeps off stdout.
+
+BUILD=$TOP/build
+PREFIX=/run/rigging # where a cluster mounts the staged installation
+
+BASE_PACKAGES=(
+    autoconf automake gcc libc6-dev libtool make pkg-config
+    check libevent-dev libmunge-dev libpmi2-0-dev libslurm-dev
+    iproute2 munge procps slurm-client slurm-wlm-basic-plugins slurmctld slurmd
+)
+TEST_PACKAGES=(bats clang-format clang-tidy git shellcheck)
+FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm)
+
+AS_ROOT=()
+((EUID == 0)) || AS_ROOT=(sudo --preserve-env)
+
+install_packages() {
+    local package missing=() installed
+    installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+    for package; do
+        [[ $installed$'\n' == *"installed $package"$'\n'* &&
+            $installed$'\n' != *"-installed $package"$'\n'* ]] || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    echo "dev: installing ${missing[*]}" >&2
+    quietly "${AS_ROOT[@]}" apt-get update
+    quietly "${AS_ROOT[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# Show a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1 </dev/null) && return
+    printf '%s\ndev: failed: %s\n' "$output" "$*" >&2
+    return 1
+}
+
+build() (
+    install_packages "${BASE_PACKAGES[@]}"
+    umask 022
+    mkdir -p "$BUILD/obj"
+    cd "$BUILD/obj" || return
+    exec 9>"$BUILD/lock"
+    flock --wait 900 9
+    [[ -x $TOP/configure ]] || quietly autoreconf --install "$TOP"
+    if [[ ! -f Makefile ]]; then
+        echo "dev: building" >&2
+        quietly ../../configure --prefix="$PREFIX" --enable-werror
+    fi
+    quietly make -j"$(nproc)" stage.stamp
+)
