@@ -4,6 +4,7 @@ libguest_la_SOURCES = \
 	common/array.h \
 	common/error.c common/error.h \
 	common/local.c common/local.h \
+	common/net.c common/net.h \
 	common/reader.c common/reader.h \
 	common/text.c common/text.h
 

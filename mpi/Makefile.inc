@@ -24,7 +24,6 @@ libagent_la_SOURCES = \
 	mpi/tree/lobby.c mpi/tree/lobby.h \
 	mpi/tree/mesh.c mpi/tree/mesh.h \
 	mpi/tree/message.h \
-	mpi/tree/net.c mpi/tree/net.h \
 	mpi/tree/roster.c mpi/tree/roster.h \
 	mpi/tree/shape.c mpi/tree/shape.h \
 	mpi/tree/tree.c mpi/tree/tree.h

@@ -2,18 +2,21 @@
 plugin_LTLIBRARIES = rigging.la mpi_pmgr.la
 PLUGIN_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
 
+noinst_LTLIBRARIES += libcompat.la
+libcompat_la_SOURCES = spank/compat.c spank/compat.h
+
 rigging_la_SOURCES = \
 	spank/bridge.h \
 	spank/cgroup.c spank/cgroup.h \
 	spank/client.c spank/client.h \
-	spank/compat.c spank/compat.h \
 	spank/launch.c spank/launch.h \
 	spank/remote.c spank/remote.h \
 	spank/rigging.c \
 	spank/settings.c spank/settings.h
-rigging_la_LIBADD = libguest.la
+rigging_la_LIBADD = libcompat.la libguest.la
 rigging_la_LDFLAGS = $(PLUGIN_LDFLAGS) -pthread \
 	-export-symbols-regex '^(slurm_spank_|plugin_|spank_plugin_version|rigging_bridge)'
 
 mpi_pmgr_la_SOURCES = spank/mpi_pmgr.c spank/mpi_type.h
-mpi_pmgr_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+mpi_pmgr_la_LIBADD = libcompat.la libguest.la
+mpi_pmgr_la_LDFLAGS = $(PLUGIN_LDFLAGS) -export-symbols-regex '^(mpi_p_|plugin_)'

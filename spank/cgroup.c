@@ -44,17 +44,19 @@ static void move(pid_t pid, const char *controller, const char *path, const char
     }
 }
 
-static void for_each_cgroup(pid_t member, pid_t pid,
-                            void (*visit)(pid_t pid, const struct membership *cgroup))
+/* Returns how many of the visits made a move. */
+static int for_each_cgroup(pid_t member, pid_t pid,
+                           bool (*visit)(pid_t pid, const struct membership *cgroup))
 {
     char line[PATH_MAX];
+    int moves = 0;
 
     snprintf(line, sizeof(line), "/proc/%d/cgroup", member);
 
     FILE *list = fopen(line, "re");
 
     if (!list)
-        return;
+        return 0;
     while (fgets(line, sizeof(line), list)) {
         char *rest = line;
 
@@ -64,9 +66,10 @@ static void for_each_cgroup(pid_t member, pid_t pid,
         const char *path = strsep(&rest, "\n");
 
         if (path)
-            visit(pid, &(struct membership){strsep(&controllers, ","), path});
+            moves += visit(pid, &(struct membership){strsep(&controllers, ","), path});
     }
     fclose(list);
+    return moves;
 }
 
 static bool is_version_1_job(const struct membership *cgroup)
@@ -74,19 +77,24 @@ static bool is_version_1_job(const struct membership *cgroup)
     return cgroup->controller[0] && strstr(cgroup->path, "/job_");
 }
 
-static void charge(pid_t pid, const struct membership *cgroup)
+static bool charge(pid_t pid, const struct membership *cgroup)
 {
-    if (is_version_1_job(cgroup) && strcmp(cgroup->controller, "memory") == 0)
-        move(pid, cgroup->controller, cgroup->path, "");
+    if (!is_version_1_job(cgroup) || strcmp(cgroup->controller, "memory") != 0)
+        return false;
+    move(pid, cgroup->controller, cgroup->path, "");
+    return true;
 }
 
 /* In version 2, slurmstepd is in SCOPE/JOB/STEP/slurm and retires to SCOPE/system. */
-static void release(pid_t pid, const struct membership *cgroup)
+static bool release(pid_t pid, const struct membership *cgroup)
 {
     if (is_version_1_job(cgroup))
         move(pid, cgroup->controller, "", "");
     else if (!cgroup->controller[0] && strcmp(basename(cgroup->path), "slurm") == 0)
         move(pid, cgroup->controller, cgroup->path, "/../../../system");
+    else
+        return false;
+    return true;
 }
 
 void cgroup_charge_to_step(pid_t pid)
@@ -94,7 +102,8 @@ void cgroup_charge_to_step(pid_t pid)
     for_each_cgroup(getpid(), pid, charge);
 }
 
-void cgroup_release_from_step(pid_t pid)
+bool cgroup_release_from_step(pid_t pid)
 {
     for_each_cgroup(pid, pid, release);
+    return for_each_cgroup(pid, pid, release) == 0;
 }

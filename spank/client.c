@@ -1,17 +1,21 @@
 #include "spank/client.h"
 
 #include "common/local.h"
+#include "common/net.h"
 #include "spank/bridge.h"
 #include "spank/compat.h"
 #include "spank/launch.h"
 #include "spank/settings.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -23,6 +27,9 @@ enum {
 };
 
 static struct {
+    struct control_setup setup;
+    bool listening;
+    int listener;
     struct launch agent;
     pthread_t watcher;
     bool watching;
@@ -88,26 +95,58 @@ static void *watch(void *unused)
     return NULL;
 }
 
-static int start_agent(spank_t spank, int argc, char *argv[], struct error *err)
+/* Take the root agent's port, and put it where the nodes will find it. */
+static int issue_ticket(int argc, char *argv[], struct error *err)
 {
-    static struct control_setup setup;
+    struct control_setup *setup = &client.setup;
+    char ticket[sizeof(setup->ticket)];
+
+    if (client.listening)
+        return 0;
+    if (settings_read_site(argc, argv, &setup->site, err) < 0)
+        return -1;
+    client.listener =
+        net_listen((struct net_ports){setup->site.port_low, setup->site.port_high}, err);
+    if (client.listener < 0)
+        return -1;
+    client.listening = true;
+    if (getentropy(&setup->step_key, sizeof(setup->step_key)) < 0)
+        return error_set(err, "cannot prepare the step: %m");
+    snprintf(ticket, sizeof(ticket), "%u:%" PRIx64, net_local_address(client.listener).port,
+             setup->step_key);
+    if (setenv(LAUNCH_TICKET_VARIABLE, ticket, 1) < 0)
+        return error_set(err, "cannot prepare the step: %m");
+    return 0;
+}
+
+/* What local_user_init sets reaches only one part of a heterogeneous step. */
+void client_options_read(int argc, char *argv[])
+{
+    static unsigned parts;
+    struct error unless_needed;
+
+    if (++parts > 1)
+        issue_ticket(argc, argv, &unless_needed);
+}
+
+static int start_agent(spank_t spank, struct error *err)
+{
+    struct control_setup *setup = &client.setup;
     struct control_report ready;
 
-    setup = (struct control_setup){.role = CONTROL_ROOT, .uid = geteuid(), .gid = getegid()};
+    setup->role = CONTROL_ROOT;
+    setup->uid = geteuid();
+    setup->gid = getegid();
+    settings_apply_user(&setup->site);
     spank_get_item(spank, S_JOB_ID, &client.agent.job);
     spank_get_item(spank, S_JOB_STEPID, &client.agent.step);
-    if (settings_read_site(argc, argv, &setup.site, err) < 0)
-        return -1;
-    settings_apply_user(&setup.site);
-    if (launch_start(&client.agent, &setup, err) < 0)
+    if (launch_start(&client.agent, setup, client.listener, err) < 0)
         return -1;
     if (launch_hear(client.agent.control, &ready, START_TIMEOUT_MS) < 0)
         return error_set(err,
                          AGENT_PATH " did not start. Ask your admin to check the installation");
-    if (ready.outcome != CONTROL_READY)
-        return error_set(err, "the root agent beside srun: %s", ready.message.text);
     client.over = eventfd(0, EFD_CLOEXEC);
-    if (client.over < 0 || setenv(LAUNCH_TICKET_VARIABLE, ready.message.text, 1) < 0)
+    if (client.over < 0)
         return error_set(err, "cannot prepare the step: %m");
 
     int error = pthread_create(&client.watcher, NULL, watch, NULL);
@@ -119,8 +158,14 @@ static int start_agent(spank_t spank, int argc, char *argv[], struct error *err)
 int client_start(spank_t spank, int argc, char *argv[])
 {
     struct error err;
+    bool failed = launch_serves(getenv("SLURM_MPI_TYPE")) &&
+                  (issue_ticket(argc, argv, &err) < 0 || start_agent(spank, &err) < 0);
 
-    if (!launch_serves(getenv("SLURM_MPI_TYPE")) || start_agent(spank, argc, argv, &err) == 0)
+    if (client.listening && !client.watching)
+        shutdown(client.listener, SHUT_RD);
+    if (client.listening)
+        close(client.listener);
+    if (!failed)
         return 0;
     slurm_error("rigging: %s", err.text);
     launch_stop(&client.agent);

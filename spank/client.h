@@ -4,6 +4,9 @@
 
 #include <slurm/spank.h>
 
+/* Called once for each part of the step. */
+void client_options_read(int argc, char *argv[]);
+
 /* Does nothing for a step that does not ask for us. Logs, and returns -1. */
 int client_start(spank_t spank, int argc, char *argv[]);
 

@@ -3,8 +3,27 @@
 #include <signal.h>
 #include <slurm/slurm.h>
 
+/* Only a signal to the first part of a heterogeneous job reaches all of them. */
+static uint32_t leader_of(uint32_t job)
+{
+    job_info_msg_t *found = NULL;
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+    slurm_step_id_t id = {.job_id = job, .step_id = NO_VAL, .step_het_comp = NO_VAL};
+#else
+    uint32_t id = job;
+#endif
+
+    if (slurm_load_job(&found, id, SHOW_ALL) != SLURM_SUCCESS)
+        return job;
+    if (found->record_count > 0 && found->job_array[0].het_job_id != 0)
+        job = found->job_array[0].het_job_id;
+    slurm_free_job_info_msg(found);
+    return job;
+}
+
 void compat_kill_step(uint32_t job, uint32_t step)
 {
+    job = leader_of(job);
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
     slurm_step_id_t id = {.job_id = job, .step_id = step, .step_het_comp = NO_VAL};
 

@@ -53,7 +53,7 @@ static int spawn(struct launch *launch, const char *role, int control)
     return error == 0 ? 0 : -1;
 }
 
-int launch_start(struct launch *launch, struct control_setup *setup, struct error *err)
+int launch_start(struct launch *launch, struct control_setup *setup, int fd, struct error *err)
 {
     const struct timeval send_timeout = {.tv_sec = SEND_TIMEOUT_S};
     int pair[2];
@@ -62,7 +62,7 @@ int launch_start(struct launch *launch, struct control_setup *setup, struct erro
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return error_set(err, "cannot make a socket pair for the agent: %m");
     setsockopt(pair[0], SOL_SOCKET, SO_SNDTIMEO, &send_timeout, sizeof(send_timeout));
-    if (local_send(pair[0], setup, sizeof(*setup), NULL, 0) < 0 ||
+    if (local_send(pair[0], setup, sizeof(*setup), &fd, fd >= 0) < 0 ||
         spawn(launch, setup->role == CONTROL_ROOT ? "root" : "node", pair[1]) < 0) {
         error_set(err, "cannot start " AGENT_PATH ": %m. Ask your admin to check the installation");
         close(pair[0]);

@@ -19,8 +19,9 @@ struct launch {
 /* Is this one of our MPI types? Accepts NULL. */
 bool launch_serves(const char *mpi_type);
 
-/* Start an agent for the job and step that are set in launch. Fills in the setup's version. */
-int launch_start(struct launch *launch, struct control_setup *setup, struct error *err);
+/* Start an agent for launch's job and step. It gets the setup, and a copy of fd unless that is -1.
+ */
+int launch_start(struct launch *launch, struct control_setup *setup, int fd, struct error *err);
 
 /* Take one report, waiting for ever if the timeout is -1. Returns -1 if none came. */
 int launch_hear(int socket, struct control_report *report, int timeout_ms);

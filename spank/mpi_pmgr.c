@@ -1,16 +1,21 @@
 /* Registers --mpi=pmgr with Slurm. The work is done by rigging.so. */
+#include "common/text.h"
 #include "spank/bridge.h"
+#include "spank/compat.h"
 #include "spank/mpi_type.h"
 
 #include <dlfcn.h>
 #include <slurm/spank.h>
-#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 const char plugin_name[] = "PMGR_COLLECTIVE, by slurm-rigging";
 const char plugin_type[] = "mpi/pmgr";
 const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 const uint32_t plugin_id = 7701; /* Slurm's own count up from 101 */
+
+static bool loaded_on_node;
 
 /* The handle is kept, so that rigging.so stays loaded for as long as we may call it. */
 static const struct bridge *find_rigging(void)
@@ -38,8 +43,9 @@ void *mpi_p_client_prelaunch(const void *step, char ***environment)
     (void)environment;
     if (bridge && bridge->begin())
         return (void *)bridge;
+    /* If this failed instead, srun would wait for tasks that it never launched. */
     report_missing();
-    return NULL;
+    exit(EXIT_FAILURE);
 }
 
 int mpi_p_client_fini(void *state)
@@ -53,18 +59,32 @@ int mpi_p_slurmstepd_prefork(const void *step, char ***environment)
 {
     (void)step;
     (void)environment;
-    if (find_rigging())
-        return 0;
-    /* Failing here makes srun end the whole step; a failed task would leave other nodes waiting. */
-    report_missing();
-    return -1;
+    loaded_on_node = find_rigging() != NULL;
+    return 0;
 }
 
+static uint32_t read_number(char *const environment[], const char *prefix)
+{
+    uint32_t number = 0;
+
+    for (; *environment; environment++) {
+        if (strncmp(*environment, prefix, strlen(prefix)) == 0)
+            text_parse_number(*environment + strlen(prefix), 0, UINT32_MAX, &number);
+    }
+    return number;
+}
+
+/* This runs as the user, and unlike prefork it can be heard. The other nodes must not wait. */
 int mpi_p_slurmstepd_task(const void *task, char ***environment)
 {
     (void)task;
-    (void)environment;
-    return 0;
+    if (loaded_on_node)
+        return 0;
+    report_missing();
+    if (read_number(*environment, "SLURM_LOCALID=") == 0)
+        compat_kill_step(read_number(*environment, "SLURM_JOB_ID="),
+                         read_number(*environment, "SLURM_STEP_ID="));
+    return -1;
 }
 
 void mpi_p_conf_options(void **options, int *count)

@@ -45,7 +45,6 @@ static int describe_step(spank_t spank, struct control_setup *setup, struct erro
     get_variable(spank, LAUNCH_TICKET_VARIABLE, setup->ticket, sizeof(setup->ticket));
     get_variable(spank, "SLURM_STEP_NUM_NODES", setup->nodes, sizeof(setup->nodes));
     get_variable(spank, "SLURM_STEP_NUM_TASKS", setup->ranks, sizeof(setup->ranks));
-    spank_unsetenv(spank, LAUNCH_TICKET_VARIABLE);
     if (spank_get_item(spank, S_JOB_UID, &setup->uid) != ESPANK_SUCCESS ||
         spank_get_item(spank, S_JOB_GID, &setup->gid) != ESPANK_SUCCESS)
         return error_set(err, "Slurm does not say whose step this is");
@@ -74,7 +73,8 @@ void remote_start(spank_t spank, int argc, char *argv[])
     remote.started = remote.wanted &&
                      settings_read_site(argc, argv, &setup.site, &remote.trouble) == 0 &&
                      describe_step(spank, &setup, &remote.trouble) == 0 &&
-                     launch_start(&remote.agent, &setup, &remote.trouble) == 0;
+                     launch_start(&remote.agent, &setup, -1, &remote.trouble) == 0;
+    spank_unsetenv(spank, LAUNCH_TICKET_VARIABLE);
 }
 
 void remote_task_forked(void)
@@ -181,10 +181,10 @@ void remote_task_exited(spank_t spank)
     if (remote.agent.pid == 0 || remote.exited_count < remote.local_count)
         return;
     /* Slurm removes the step's cgroups next, and cannot while the agent is in them. */
-    if (launch_await_exit(&remote.agent, PROMPT_EXIT_MS))
+    if (launch_await_exit(&remote.agent, PROMPT_EXIT_MS) ||
+        (!cgroup_release_from_step(remote.agent.pid) &&
+         launch_await_exit(&remote.agent, LINGER_CHECK_MS)))
         launch_stop(&remote.agent);
-    else
-        cgroup_release_from_step(remote.agent.pid);
 }
 
 static bool is_stopped(pid_t pid)

@@ -23,6 +23,8 @@ int slurm_spank_init(spank_t spank, int argc, char *argv[])
 
 int slurm_spank_init_post_opt(spank_t spank, int argc, char *argv[])
 {
+    if (spank_context() == S_CTX_LOCAL)
+        client_options_read(argc, argv);
     if (spank_context() != S_CTX_REMOTE)
         return settings_check_environment();
     remote_start(spank, argc, argv);

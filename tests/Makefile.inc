@@ -24,3 +24,18 @@ stage.stamp: $(LAB) $(pkglibexec_PROGRAMS) $(lib_LTLIBRARIES) $(plugin_LTLIBRARI
 	$(MKDIR_P) 'stage$(prefix)/lab'
 	$(LIBTOOL) --mode=install $(INSTALL) $(LAB) '$(abs_builddir)/stage$(prefix)/lab'
 	touch $@
+
+if HAVE_CHECK
+TESTS = unit-tests
+check_PROGRAMS = unit-tests
+unit_tests_SOURCES = \
+	tests/unit/coll.c \
+	tests/unit/grove.c tests/unit/grove.h \
+	tests/unit/main.c tests/unit/unit.h \
+	tests/unit/text.c \
+	tests/unit/wire.c
+unit_tests_LDADD = libagent.la $(CHECK_LIBS)
+else
+check-local:
+	@echo 'make check needs Check: install check (Debian) or check-devel (RPM)' >&2; false
+endif

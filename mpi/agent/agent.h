@@ -11,7 +11,7 @@ enum {
 };
 
 /* Beside srun: places nodes in the tree, and turns their failures into one verdict. */
-void root_run(struct event_base *base, const struct control_setup *setup);
+void root_run(struct event_base *base, const struct control_setup *setup, int listener);
 
 /* Beside slurmstepd: serves the node's ranks, and relays for the nodes below. */
 void node_run(struct event_base *base, const struct control_setup *setup, int pmgr_socket);

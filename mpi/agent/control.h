@@ -2,8 +2,8 @@
  * What rigging.so and the agent that it starts say to each other. The agent's standard input is one
  * end of a SOCK_SEQPACKET pair, and each message is one of these structures.
  *
- * In srun:        setup ->, <- READY; then <- FAILED at any time; the plugin shuts its end down
- *                 when the step is over, and the root agent answers DONE.
+ * In srun:        setup with a listening socket ->, <- READY; then <- FAILED at any time; the
+ *                 plugin shuts its end down when the step is over, and the agent answers DONE.
  * In slurmstepd:  setup ->, then a START and an EXIT for each task. The agent sends READY once it
  *                 is in the tree, with a descriptor that stays open for as long as the plugin only
  *                 peeks at it (see vault.h).
@@ -43,10 +43,11 @@ struct control_setup {
     uid_t uid;
     gid_t gid;
     struct control_site site;
+    uint64_t step_key; /* for the root */
 
     /* For a node. The texts are the job's, unchecked: the agent parses them as the job's user. */
     char root_host[64];
-    char ticket[64]; /* the text of the root agent's READY */
+    char ticket[64]; /* the root's port and the step's key, as PORT:HEX */
     char nodes[16];
     char ranks[16];
     uint32_t local_count;

@@ -1,4 +1,5 @@
 /* rigging-agent. rigging.so starts it; its arguments only label it in ps. */
+#include "common/local.h"
 #include "common/must.h"
 #include "mpi/agent/agent.h"
 #include "mpi/pmgr/gate.h"
@@ -43,8 +44,10 @@ static int become(uid_t uid, gid_t gid)
 int main(void)
 {
     static struct control_setup setup;
+    int listener = -1;
 
-    if (recv(AGENT_CONTROL_FD, &setup, sizeof(setup), MSG_TRUNC) != sizeof(setup) ||
+    if (local_receive(AGENT_CONTROL_FD, &setup, sizeof(setup), &listener, 1, MSG_TRUNC) !=
+            sizeof(setup) ||
         setup.version != CONTROL_VERSION) {
         fputs("rigging-agent is started by the rigging.so of the same release, not by hand\n",
               stderr);
@@ -62,7 +65,7 @@ int main(void)
     struct event_base *base = must_have(event_base_new());
 
     if (setup.role == CONTROL_ROOT)
-        root_run(base, &setup);
+        root_run(base, &setup, listener);
     else
         node_run(base, &setup, pmgr_socket);
     event_base_free(base);

@@ -6,8 +6,6 @@
 #include "mpi/tree/lobby.h"
 #include "mpi/tree/mesh.h"
 
-#include <inttypes.h>
-
 enum {
     SYMPTOM_PATIENCE_MS = 400, /* how long a symptom waits for its cause to be reported */
     FINISH_TIMEOUT_MS = 2000,  /* how long srun waits for the nodes' last words */
@@ -118,31 +116,19 @@ static bool on_caller(void *arg, struct link *link, uint32_t type, struct reader
     return false;
 }
 
-void root_run(struct event_base *base, const struct control_setup *setup)
+void root_run(struct event_base *base, const struct control_setup *setup, int listener)
 {
     const struct control_site *site = &setup->site;
-    struct control_report ready = {.outcome = CONTROL_FAILED};
-    int listener = net_listen((struct net_ports){site->port_low, site->port_high}, &ready.message);
-
-    if (listener < 0) {
-        report(&ready);
-        return;
-    }
-
     struct root root = {
         .base = base,
-        .auth.munge_socket = site->munge_socket,
+        .auth = {site->munge_socket, setup->step_key},
         .desk.port = net_local_address(listener).port,
         .desk.terms = {.shape = {.fanout = site->fanout, .position = SHAPE_ROOT},
                        .mpi_timeout_s = site->mpi_timeout_s,
                        .node_timeout_s = site->node_timeout_s},
     };
 
-    evutil_secure_rng_get_bytes(&root.auth.step_key, sizeof(root.auth.step_key));
-    ready.outcome = CONTROL_READY;
-    error_set(&ready.message, "%u:%" PRIx64, root.desk.port, root.auth.step_key);
-    report(&ready);
-
+    report(&(struct control_report){.outcome = CONTROL_READY});
     root.lobby = lobby_create(base, &root.auth, listener, on_caller, &root);
     root.control = watch_readable(base, AGENT_CONTROL_FD, on_control, &root);
     root.deadline = timer_new(base, on_deadline, &root);

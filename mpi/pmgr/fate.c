@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-#define REMEDY "Its own output may say why"
-
 enum {
     TREE_ADDRESS_LENGTH = 6,
     SHELL_SIGNAL_BASE = 128,
@@ -93,14 +91,16 @@ static bool blame(const struct fate *fate, const char *when, struct failure *fai
     }
     /* These are how the neighbours of a failed rank go, in tree mode. */
     bool knock_on = code == SHELL_SIGNAL_BASE + SIGPIPE || (fate->in_own_tree && code == 1);
+    const char *remedy = "Its own output may say why";
 
     failure->kind = knock_on ? FAILURE_SYMPTOM : FAILURE_CAUSE;
     failure->exit_code = (uint8_t)code;
-    error_set(&failure->why, "%s%s. %s", fate_describe(fate).text, when,
-              knock_on && fate->in_own_tree
-                  ? "In the client's tree mode that also happens when another rank leaves early; "
-                    "MPIRUN_USE_TREES=0 shows which"
-                  : REMEDY);
+    if (knock_on && fate->in_own_tree)
+        remedy = "In the client's tree mode that also happens when another rank leaves early; "
+                 "MPIRUN_USE_TREES=0 shows which";
+    else if (code == SHELL_SIGNAL_BASE + SIGKILL)
+        remedy = "Unless the step was cancelled, check its memory";
+    error_set(&failure->why, "%s%s. %s", fate_describe(fate).text, when, remedy);
     return true;
 }
 

@@ -3,10 +3,10 @@
 #define RIGGING_LINK_H
 
 #include "common/buffer.h"
+#include "common/net.h"
 #include "common/reader.h"
 #include "mpi/tree/auth.h"
 #include "mpi/tree/message.h"
-#include "mpi/tree/net.h"
 
 #include <event2/event.h>
 

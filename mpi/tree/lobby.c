@@ -124,6 +124,9 @@ struct lobby *lobby_create(struct event_base *base, const struct auth *auth, int
 
 void lobby_close(struct lobby *lobby)
 {
+    /* A process that srun has forked may have the root's socket too. */
+    if (lobby->calls)
+        shutdown(event_get_fd(lobby->calls), SHUT_RD);
     watch_close(lobby->calls);
     lobby->calls = NULL;
 }

@@ -1,0 +1,98 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# Cluster tests run as root on the login node of ./dev cluster, and start jobs as "user".
+
+load expect
+
+STATE=/run/cluster
+SHARED_DATA=$BATS_TEST_DIRNAME/../../../shared/data
+
+setup() {
+    WORK=$(mktemp -d "$STATE/work.XXXXXX")
+    chmod 777 "$WORK"
+    cd "$WORK" || return
+    cp /etc/slurm/plugstack.conf "$WORK/.plugstack.conf"
+    UNDO=()
+}
+
+# Every test ends by showing that the cluster is as it was.
+teardown() {
+    local undo
+    for undo in "${UNDO[@]}"; do eval "$undo"; done
+    cp "$WORK/.plugstack.conf" /etc/slurm/plugstack.conf
+    cd / && rm -rf "$WORK"
+    if ! eventually cluster_is_clean; then
+        leftovers
+        scancel --partition=all
+        find /sys/fs/cgroup -depth -type d -path '*/job_*' -delete
+        return 1
+    fi
+}
+
+leftovers() {
+    squeue --noheader
+    sinfo --noheader --format='%N %t %E' | grep -v ' idle '
+    pgrep -a -u user,other
+    pgrep -a -f '^(rigging-|slurmstepd: )'
+    find /sys/fs/cgroup -name 'job_*' -prune
+    find /proc/"$(node_pid n1)"/root/{tmp,dev/shm} -mindepth 1
+}
+
+cluster_is_clean() {
+    [[ -z $(leftovers 2>/dev/null) ]]
+}
+
+as() {
+    HOME=$STATE/home/$1 timeout -k 2 $((2 * PATIENCE_S)) \
+        setpriv --reuid="$1" --regid="$(id -g "$1")" --init-groups "${@:2}" 3>&-
+}
+
+user() {
+    as user "$@"
+}
+
+node_pid() {
+    cat "$STATE/nodes/$1"
+}
+
+on_node() {
+    nsenter --all --target "$(node_pid "$1")" "${@:2}" 3>&-
+}
+
+# pids_on NODE PGREP-ARGUMENT...: as the login node sees them.
+pids_on() {
+    pgrep --ns "$(node_pid "$1")" --nslist pid "${@:2}"
+}
+
+site_arguments() {
+    sed -i "/^required/s|\$| $*|" /etc/slurm/plugstack.conf
+}
+
+# Run a command as the user in the background. finish then stands in for bats's run.
+start() {
+    user "$@" >started.out 2>&1 &
+    STARTED=$!
+}
+
+finish() {
+    status=0
+    wait "$STARTED" || status=$?
+    output=$(<started.out)
+}
+
+has_printed() {
+    (($(grep -c -- "$1" started.out) >= ${2:-1}))
+}
+
+# Bring shared data to where the user and the nodes can read it.
+need_shared_data() {
+    [[ -d $SHARED_DATA/$1 ]] || skip "no $1 data beside the repository"
+    cp -r "$SHARED_DATA/$1" .
+    chmod -R a+rX "$1"
+}
+
+# need_peer NAME: a build of someone else's code, in $RIGGING_PEERS/NAME.
+need_peer() {
+    [[ -d ${RIGGING_PEERS:-/nonexistent}/$1 ]] || skip "needs --full, and \$RIGGING_PEERS/$1"
+    cp -r "$RIGGING_PEERS/$1" .
+    chmod -R a+rX "$1"
+}

@@ -1,0 +1,16 @@
+/* Each file offers one case, and main.c runs them all. */
+#ifndef RIGGING_UNIT_H
+#define RIGGING_UNIT_H
+
+#include "common/array.h"
+
+#include <check.h>
+
+/* Run a test once for each row of a table; Check calls the index _i. */
+#define ADD_TABLE_TEST(tcase, test, table) tcase_add_loop_test(tcase, test, 0, ARRAY_LENGTH(table))
+
+TCase *coll_case(void);
+TCase *text_case(void);
+TCase *wire_case(void);
+
+#endif

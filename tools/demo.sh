@@ -1,0 +1,33 @@
+#!/bin/bash
+# ./dev demo: runs on the cluster's login node as an ordinary user, and checks what it shows.
+set -uo pipefail
+cd "$HOME" || exit
+
+# show TITLE STATUS PATTERN COMMAND...: the command must end so, and print that.
+show() {
+    local status=0 lines
+    printf '\n== %s\n$ %s\n' "$1" "${*:4}"
+    "${@:4}" &>output || status=$?
+    lines=$(wc -l <output)
+    head -n 12 output
+    ((lines <= 12)) || echo "... and $((lines - 12)) more lines"
+    if ((status != $2)) || ! grep -Eq -- "$3" output; then
+        echo "demo: expected status $2 and '$3', but the status was $status" >&2
+        exit 1
+    fi
+}
+
+show 'A four-node cluster' 0 idle sinfo
+
+show '64 ranks run every collective, and each checks every byte' 0 'shared memory' \
+    env MPIRUN_CLIENT_DEBUG=1 srun -N4 -n64 --mpi=pmgr pmgr-play open barrier bcast=1000,7 \
+    gather=16,63 scatter=16,5 allgather=64 alltoall=8 allgatherstr allreduce aggregate close say
+echo "$(grep -c ' of 64: ok$' output) of 64 ranks got the right results"
+
+show 'A rank aborts' 7 'rank 5 on n. aborted' \
+    srun -N4 -n8 --mpi=pmgr pmgr-play open barrier 5:abort=7 barrier
+
+show 'A rank never arrives' 1 'timed out' \
+    srun -N4 -n8 --mpi=pmgr --mpi-timeout=1s pmgr-play open 6:sleep=60000 barrier
+
+printf '\nAll as expected. For a shell on such a cluster: ./dev cluster\n'

@@ -1,0 +1,47 @@
+#!/bin/bash
+# ./dev test, from the top of a built tree. Every suite speaks TAP, and one line sums them up.
+set -uo pipefail
+
+case ${1:-} in
+--full) ;;
+'') unset RIGGING_PEERS ;;
+*) echo "dev test: unknown option $1" >&2 && exit 2 ;;
+esac
+
+# check NAME COMMAND...: one test, whose output shows only if it fails.
+check() {
+    local output
+    if output=$("${@:2}" 2>&1); then
+        echo "ok - $1"
+    else
+        printf 'not ok - %s\n# %s\n' "$1" "${output//$'\n'/$'\n# '}"
+    fi
+}
+
+# suite NAME COMMAND...: a suite that breaks off is a failure too.
+suite() {
+    echo "# $1"
+    "${@:2}" </dev/null || echo "not ok - $1 exited with status $?"
+}
+
+unit_tests() {
+    make -s -C build/obj -j"$(nproc)" unit-tests >&2 &&
+        CK_VERBOSITY=silent CK_TAP_LOG_FILE_NAME=- build/obj/unit-tests
+}
+
+all_suites() {
+    check clang-format tools/lint.sh format
+    check shellcheck tools/lint.sh shell
+    check clang-tidy tools/lint.sh tidy
+    suite 'unit tests' unit_tests
+    check 'make distcheck' make -C build/obj -j"$(nproc)" distcheck
+    suite 'cluster tests' ./dev cluster --root -- bats --tap --timing tests/cluster
+    suite 'tests with clusters of their own' bats --tap --timing tests/standalone
+}
+
+all_suites 2>&1 | awk '
+    /^not ok/ { failed++ }
+    /^ok.* # skip/ { skipped++; print; next }
+    /^ok/ { passed++; if (/: Passed$/) next }
+    { print; fflush() }
+    END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit failed > 0 }'
