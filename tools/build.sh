@@ -44,7 +44,8 @@ build() (
     cd "$BUILD/obj" || return
     exec 9>"$BUILD/lock"
     flock --wait 900 9
-    [[ -x $TOP/configure ]] || quietly autoreconf --install "$TOP"
+    [[ $TOP/Makefile.in -nt $TOP/configure.ac && $TOP/Makefile.in -nt $TOP/Makefile.am ]] ||
+        quietly autoreconf --install "$TOP"
     if [[ ! -f Makefile ]]; then
         echo "dev: building" >&2
         quietly ../../configure --prefix="$PREFIX" --enable-werror

@@ -5,7 +5,7 @@ load pmgr
 
 # Every rank but the first is waiting in a barrier, until the file "go" is made.
 start_waiting_step() {
-    start srun --mpi=pmgr -N4 -n4 "$@" sh -c 'echo "up $MPIRUN_RANK $MPIRUN_HOST $MPIRUN_PORT $RIGGING_PMGR_SOCKET"
+    start srun --mpi=pmgr -N4 -n4 sh -c 'echo "up $MPIRUN_RANK $MPIRUN_HOST $MPIRUN_PORT $RIGGING_PMGR_SOCKET"
         test "$SLURM_PROCID" != 0 || until test -e go; do sleep 0.05; done
         exec pmgr-play open barrier close say'
     eventually has_printed '^up' 4
@@ -72,7 +72,7 @@ cover_on_node() {
     ip link set n3 down
     finish
     expect '!0' 'rigging: lost the agent of rank 2 on n3 \(silent for 2 s\)'
-    PATIENCE_S=60
+    export PATIENCE_S=60
 }
 
 @test "a node that cannot join fails the step, also in a heterogeneous job" {

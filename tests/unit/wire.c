@@ -54,7 +54,8 @@ START_TEST(a_request_is_read_back_only_when_whole)
     for (size_t cut = 0; cut < length; cut++)
         ck_assert_int_eq(wire_parse_request(reader_of(header, cut), &sender, &request, &err), 0);
     ck_assert_int_eq(wire_parse_request(reader_of(header, length), &sender, &request, &err), 1);
-    ck_assert_mem_eq(&request.call, &call, sizeof(call));
+    ck_assert(request.call.kind == kind && request.call.root == call.root &&
+              request.call.size == call.size);
     ck_assert_uint_eq(request.header_length, length);
 }
 

@@ -59,11 +59,12 @@ for stale in "${bases[0]}"/rigging-cluster.*; do
 done
 
 finish() {
+    local login
     trap '' INT TERM HUP
-    if [[ -n ${login:-} ]]; then
+    for login in $(jobs -pr); do
         kill -KILL "$login" 2>/dev/null || true
         wait "$login" 2>/dev/null || true
-    fi
+    done
     remove_cgroups "rigging-cluster.$$"
 }
 trap finish EXIT
@@ -76,8 +77,4 @@ trap 'exit 143' TERM
     exec env --default-signal=INT,QUIT setpriv --pdeathsig KILL \
         "${UNSHARE[@]}" --net "$HERE/login.sh" "$@"
 ) <&0 &
-login=$!
-status=0
-wait "$login" || status=$?
-login=''
-exit "$status"
+wait $!
