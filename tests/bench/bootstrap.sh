@@ -61,10 +61,10 @@ bench_unmodified() {
 
 bench_memory() {
     local ranks=512 peak
-    launch --mpi=pmgr pmgr-play "${MPI_LIKE[@]:0:7}" 0:say sleep=1500 close | {
+    launch --mpi=pmgr pmgr-play "${EXCHANGE[@]:0:3}" 0:say sleep=1500 close | {
         read -r _
         peak=$(pgrep -x rigging-agent | xargs -I {} grep VmHWM /proc/{}/status | sort -k2n | tail -n 1)
-        heading "The largest agent's peak resident memory at 512 ranks: ${peak##*[[:space:]][[:space:]]}"
+        heading "The largest agent's peak resident memory, in the exchange at 512 ranks: ${peak##*[[:space:]][[:space:]]}"
     }
 }
 
