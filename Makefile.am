@@ -2,8 +2,9 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) $(EVENT_CFLAGS) $(MUNGE_CFLAGS) \
+	$(BPF_CFLAGS) $(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) \
 	-DPLUGIN_DIR='"$(plugindir)"' -DLIBEXEC_DIR='"$(pkglibexecdir)"'
-AM_CFLAGS = -std=gnu11 $(WARNINGS) -fstack-protector-strong
+AM_CFLAGS = -std=gnu11 $(WARNINGS) $(WERROR) -fstack-protector-strong
 AM_LDFLAGS = -Wl,-z,relro -Wl,--as-needed
 
 noinst_LTLIBRARIES =
@@ -13,7 +14,9 @@ CLEANFILES =
 EXTRA_DIST = .clang-format .clang-tidy CHANGELOG.md dev docs tools
 
 include common/Makefile.inc
+include task/Makefile.inc
 include mpi/Makefile.inc
 include spank/Makefile.inc
+include cli/Makefile.inc
 include etc/Makefile.inc
 include tests/Makefile.inc

@@ -21,6 +21,15 @@ AC_CHECK_HEADER([slurm/spank.h], [],
 or give CPPFLAGS=-I/prefix/of/slurm/include])])
 NEED_MODULE([EVENT], [libevent_core >= 2.1], [libevent-dev], [libevent-devel])
 NEED_MODULE([MUNGE], [munge], [libmunge-dev], [munge-devel])
+NEED_MODULE([BPF], [libbpf >= 1.1], [libbpf-dev], [libbpf-devel])
+NEED_MODULE([JANSSON], [jansson >= 2.13], [libjansson-dev], [jansson-devel])
+NEED_MODULE([SMARTCOLS], [smartcols], [libsmartcols-dev], [libsmartcols-devel])
+AC_CHECK_HEADER([uthash.h], [],
+    [AC_MSG_ERROR([uthash.h is missing: install uthash-dev (Debian) or uthash-devel (RPM)])])
+
+AC_ARG_VAR([CLANG], [the compiler for BPF programs])
+AC_CHECK_PROG([CLANG], [clang], [clang])
+AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is missing: install clang])])
 
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
@@ -34,8 +43,9 @@ AC_SUBST([plugindir])
 WARNINGS="-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wwrite-strings -Wvla"
 WARNINGS="$WARNINGS -Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith"
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
-AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WARNINGS])
+AC_SUBST([WERROR])
 
 AC_CONFIG_FILES([Makefile mpi/pmgr/client/pmgr_collective.pc])
 AC_OUTPUT

@@ -2,9 +2,13 @@
 noinst_LTLIBRARIES += libguest.la
 libguest_la_SOURCES = \
 	common/array.h \
+	common/cgroup.c common/cgroup.h \
+	common/clock.h \
 	common/error.c common/error.h \
+	common/limits.c common/limits.h \
 	common/local.c common/local.h \
 	common/net.c common/net.h \
+	common/process.c common/process.h \
 	common/reader.c common/reader.h \
 	common/text.c common/text.h
 
@@ -12,7 +16,9 @@ libguest_la_SOURCES = \
 noinst_LTLIBRARIES += libcommon.la
 libcommon_la_SOURCES = \
 	common/buffer.c common/buffer.h \
+	common/bulletin.c common/bulletin.h \
 	common/loop.h \
 	common/must.h \
-	common/stream.c common/stream.h
-libcommon_la_LIBADD = libguest.la $(EVENT_LIBS)
+	common/stream.c common/stream.h \
+	common/table.c common/table.h
+libcommon_la_LIBADD = libguest.la $(EVENT_LIBS) $(JANSSON_LIBS) $(SMARTCOLS_LIBS)

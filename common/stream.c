@@ -2,12 +2,14 @@
 
 #include "common/loop.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum {
+    HEADER_LENGTH = 8,
     SMALL_READ = 16 * 1024,
     LARGE_READ = 1024 * 1024,
     SHARE_FROM = 512, /* a copy of fewer bytes is cheaper than a reference */
@@ -113,6 +115,48 @@ void stream_put_shared(struct stream *stream, struct buffer *buffer, size_t star
     else
         must_succeed(evbuffer_add_reference(stream->output, buffer->data + start, length, on_sent,
                                             buffer_share(buffer)));
+}
+
+size_t stream_backlog(const struct stream *stream)
+{
+    return evbuffer_get_length(stream->output);
+}
+
+void stream_send_frame(struct stream *stream, uint32_t type, struct buffer *body)
+{
+    const uint32_t header[] = {htobe32(type), htobe32((uint32_t)body->length)};
+
+    stream_put(stream, header, sizeof(header));
+    stream_put_shared(stream, body, 0, body->length);
+    stream_flush(stream);
+}
+
+int stream_take_frame(struct stream *stream, size_t length_max, uint32_t *type, struct reader *body,
+                      struct error *err)
+{
+    size_t total = HEADER_LENGTH;
+
+    evbuffer_drain(stream->input, stream->lent);
+    stream->lent = 0;
+    if (evbuffer_get_length(stream->input) >= HEADER_LENGTH) {
+        struct reader header =
+            reader_of(evbuffer_pullup(stream->input, HEADER_LENGTH), HEADER_LENGTH);
+
+        *type = reader_u32(&header);
+        total += reader_u32(&header);
+        if (total - HEADER_LENGTH > length_max)
+            return error_set(err, "a message of %zu bytes is too long", total - HEADER_LENGTH);
+    }
+    if (evbuffer_get_length(stream->input) < total) {
+        stream_limit(stream, MAX(total, (size_t)STREAM_READ_AHEAD));
+        return 0;
+    }
+
+    const uint8_t *bytes = must_have(evbuffer_pullup(stream->input, (ssize_t)total));
+
+    *body = reader_of(bytes + HEADER_LENGTH, total - HEADER_LENGTH);
+    stream->lent = total;
+    return 1;
 }
 
 struct stream *stream_create(struct event_base *base, int fd, size_t limit,

@@ -6,6 +6,8 @@
 #define RIGGING_STREAM_H
 
 #include "common/buffer.h"
+#include "common/error.h"
+#include "common/reader.h"
 
 #include <event2/buffer.h>
 #include <event2/event.h>
@@ -23,6 +25,7 @@ struct stream {
 
     /* Private. */
     size_t limit;
+    size_t lent; /* the length of the frame last taken */
     struct evbuffer *output;
     struct event *readable;
     struct event *writable;
@@ -47,5 +50,20 @@ void stream_put_shared(struct stream *stream, struct buffer *buffer, size_t star
 
 /* Send what the socket takes now, and the rest later. A broken socket shows as its input's end. */
 void stream_flush(struct stream *stream);
+
+/* How many bytes are queued and not yet sent. */
+size_t stream_backlog(const struct stream *stream);
+
+/* A frame is a type and a length, as u32, then that many bytes. */
+enum {
+    STREAM_READ_AHEAD = 16 * 1024 /* the first limit for a stream of frames */
+};
+
+/* Queue one, sharing the body, and flush. */
+void stream_send_frame(struct stream *stream, uint32_t type, struct buffer *body);
+
+/* Drop the frame last taken, and borrow the next. Returns 1, 0 if it is not all here, or -1. */
+int stream_take_frame(struct stream *stream, size_t length_max, uint32_t *type, struct reader *body,
+                      struct error *err);
 
 #endif

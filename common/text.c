@@ -3,17 +3,21 @@
 #include "common/array.h"
 
 #include <ctype.h>
-#include <stdbool.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 enum {
     MINUTE = 60,
     HOUR = 60 * MINUTE,
-    DAY = 24 * HOUR
+    DAY = 24 * HOUR,
+    SHELL_SIGNAL_BASE = 128,
 };
+
+#define KILOBYTES_MAX (1ULL << 40)
 
 static const char *skip_space(const char *text)
 {
@@ -40,7 +44,7 @@ static bool take_word(const char **text, const char *choices)
     const char *word = skip_space(*text);
     size_t length = 0;
 
-    while (isalpha((unsigned char)word[length]))
+    while (isalpha((unsigned char)word[length]) || word[length] == '-')
         length++;
     for (const char *choice = choices; *choice; choice = skip_space(choice)) {
         size_t choice_length = strcspn(choice, " ");
@@ -64,31 +68,55 @@ int text_parse_number(const char *text, uint32_t min, uint32_t max, uint32_t *va
     return 0;
 }
 
-/* "90s", "1h30m": each unit once, the largest first. */
-static bool parse_with_units(const char *text, uint64_t *seconds)
+bool text_is_word(const char *text, const char *choices)
 {
-    static const struct {
-        const char *names;
-        uint64_t seconds;
-    } units[] = {
-        {"d day days", DAY},
-        {"h hr hrs hour hours", HOUR},
-        {"m min mins minute minutes", MINUTE},
-        {"s sec secs second seconds", 1},
-    };
+    return take_word(&text, choices) && !*text;
+}
+
+/* A number with up to three decimal places, in thousandths. */
+static bool take_decimal(const char **text, uint64_t *thousandths)
+{
+    if (!take_number(text, thousandths))
+        return false;
+    *thousandths *= 1000;
+    if (**text != '.' || !isdigit((unsigned char)(*text)[1]))
+        return true;
+    (*text)++;
+    for (uint64_t place = 100; place > 0 && isdigit((unsigned char)**text); place /= 10)
+        *thousandths += place * (uint64_t)(*(*text)++ - '0');
+    *text = skip_space(*text);
+    return true;
+}
+
+static const struct time_unit {
+    const char *names; /* the first is the one to write */
+    uint64_t ms;
+} time_units[] = {
+    {"d day days", DAY * 1000L},
+    {"h hr hrs hour hours", HOUR * 1000L},
+    {"m min mins minute minutes", MINUTE * 1000L},
+    {"s sec secs second seconds", 1000},
+    {"ms msec", 1},
+};
+
+/* "90s", "1h30m", "0.5s": each unit once, the largest first. */
+static bool parse_with_units(const char *text, uint64_t *ms)
+{
     size_t unit = 0;
 
-    *seconds = 0;
+    *ms = 0;
     do {
-        uint64_t number = 0;
+        uint64_t thousandths = 0;
 
-        if (!take_number(&text, &number))
+        if (!take_decimal(&text, &thousandths))
             return false;
-        while (unit < ARRAY_LENGTH(units) && !take_word(&text, units[unit].names))
+        while (unit < ARRAY_LENGTH(time_units) && !take_word(&text, time_units[unit].names))
             unit++;
-        if (unit == ARRAY_LENGTH(units))
+        if (unit == ARRAY_LENGTH(time_units))
             return false;
-        *seconds += number * units[unit++].seconds;
+        *ms += thousandths / 1000 * time_units[unit].ms +
+               howmany(thousandths % 1000 * time_units[unit].ms, 1000);
+        unit++;
     } while (*text);
     return true;
 }
@@ -118,18 +146,108 @@ static bool parse_as_slurm(const char *text, uint64_t *seconds)
     return true;
 }
 
+int text_parse_duration_ms(const char *text, uint64_t *ms)
+{
+    uint64_t total = 0;
+
+    if (parse_as_slurm(text, &total))
+        total *= 1000;
+    else if (!text_is_word(text, TEXT_UNLIMITED) && !parse_with_units(text, &total))
+        return -1;
+    if (total > UINT32_MAX * 1000ULL)
+        return -1;
+    *ms = total;
+    return 0;
+}
+
 int text_parse_duration(const char *text, uint32_t *seconds)
 {
-    const char *rest = text;
-    uint64_t total = 0;
-    bool unlimited = take_word(&rest, "unlimited infinite none") && !*rest;
+    uint64_t ms = 0;
 
-    if (!unlimited && !parse_as_slurm(text, &total) && !parse_with_units(text, &total))
+    if (text_parse_duration_ms(text, &ms) < 0)
         return -1;
-    if (total > UINT32_MAX)
-        return -1;
-    *seconds = (uint32_t)total;
+    *seconds = (uint32_t)howmany(ms, 1000);
     return 0;
+}
+
+void text_format_duration_ms(char *out, size_t size, uint64_t ms)
+{
+    const struct time_unit *unit = time_units;
+
+    while (ms % unit->ms != 0)
+        unit++;
+    if (ms / unit->ms > UINT32_MAX)
+        snprintf(out, size, "%" PRIu64 ".%03" PRIu64 "s", ms / 1000, ms % 1000);
+    else
+        snprintf(out, size, "%" PRIu64 "%.*s", ms / unit->ms, (int)strcspn(unit->names, " "),
+                 unit->names);
+}
+
+int text_parse_size(const char *text, uint64_t *bytes)
+{
+    static const char *const units[] = {"k kb kib", "m mb mib", "g gb gib", "t tb tib"};
+    uint64_t thousandths = 0;
+    unsigned unit = 0;
+
+    if (text_is_word(text, TEXT_UNLIMITED))
+        text = "0";
+    if (!take_decimal(&text, &thousandths))
+        return -1;
+    while (unit < ARRAY_LENGTH(units) && !text_is_word(*text ? text : "m", units[unit]))
+        unit++;
+    if (unit == ARRAY_LENGTH(units) || thousandths / 1000 > KILOBYTES_MAX >> (10 * unit))
+        return -1;
+    *bytes = howmany(thousandths << (10 * unit), 1000) << 10;
+    return 0;
+}
+
+bool text_take_ranks(const char **list, uint32_t *first, uint32_t *last)
+{
+    const char *rest = *list;
+    uint64_t low = 0;
+
+    if (!take_number(&rest, &low))
+        return false;
+
+    uint64_t high = low;
+
+    if (*rest == '-') {
+        rest++;
+        if (!take_number(&rest, &high) || high < low)
+            return false;
+    }
+    if (*rest && (*rest++ != ',' || !*rest))
+        return false;
+    *list = rest;
+    *first = (uint32_t)low;
+    *last = (uint32_t)high;
+    return true;
+}
+
+int text_check_ranks(const char *list, uint32_t *highest)
+{
+    uint32_t first = 0;
+    uint32_t last = 0;
+
+    *highest = 0;
+    do {
+        if (!text_take_ranks(&list, &first, &last))
+            return -1;
+        *highest = MAX(*highest, last);
+    } while (*list);
+    return 0;
+}
+
+bool text_lists_rank(const char *list, uint32_t rank)
+{
+    uint32_t first = 0;
+    uint32_t last = 0;
+
+    while (text_take_ranks(&list, &first, &last)) {
+        if (first <= rank && rank <= last)
+            return true;
+    }
+    return false;
 }
 
 void text_escape(char *out, size_t size, const void *bytes, size_t length)
@@ -183,4 +301,10 @@ void text_format_status(char *out, size_t size, int status)
                  strsignal(WTERMSIG(status)));
     else
         snprintf(out, size, "exited with status %d", WEXITSTATUS(status));
+}
+
+uint8_t text_exit_code(int status)
+{
+    return (uint8_t)(WIFSIGNALED(status) ? SHELL_SIGNAL_BASE + WTERMSIG(status)
+                                         : WEXITSTATUS(status));
 }

@@ -10,6 +10,12 @@ libagent_la_SOURCES = \
 	mpi/coll/blocks.c mpi/coll/blocks.h \
 	mpi/coll/coll.c mpi/coll/coll.h \
 	mpi/coll/rollcall.c mpi/coll/rollcall.h \
+	mpi/contain/courier.c mpi/contain/courier.h \
+	mpi/contain/desk.c mpi/contain/desk.h \
+	mpi/contain/doorbell.h \
+	mpi/contain/journal.c mpi/contain/journal.h \
+	mpi/contain/overseer.c mpi/contain/overseer.h \
+	mpi/contain/report.c mpi/contain/report.h \
 	mpi/pmgr/door.c mpi/pmgr/door.h \
 	mpi/pmgr/fate.c mpi/pmgr/fate.h \
 	mpi/pmgr/gate.c mpi/pmgr/gate.h \

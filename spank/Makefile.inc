@@ -6,15 +6,18 @@ noinst_LTLIBRARIES += libcompat.la
 libcompat_la_SOURCES = spank/compat.c spank/compat.h
 
 rigging_la_SOURCES = \
+	spank/berth.c spank/berth.h \
 	spank/bridge.h \
-	spank/cgroup.c spank/cgroup.h \
 	spank/client.c spank/client.h \
 	spank/launch.c spank/launch.h \
+	spank/options.c spank/options.h \
 	spank/remote.c spank/remote.h \
 	spank/rigging.c \
-	spank/settings.c spank/settings.h
-rigging_la_LIBADD = libcompat.la libguest.la
-rigging_la_LDFLAGS = $(PLUGIN_LDFLAGS) -pthread \
+	spank/settings.c spank/settings.h \
+	spank/ward.c spank/ward.h
+rigging_la_LIBADD = libcompat.la libledger.la libguest.la
+# It has an exit handler, so it must stay loaded.
+rigging_la_LDFLAGS = $(PLUGIN_LDFLAGS) -pthread -Wl,-z,nodelete \
 	-export-symbols-regex '^(slurm_spank_|plugin_|spank_plugin_version|rigging_bridge)'
 
 mpi_pmgr_la_SOURCES = spank/mpi_pmgr.c spank/mpi_type.h

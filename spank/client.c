@@ -5,11 +5,12 @@
 #include "spank/bridge.h"
 #include "spank/compat.h"
 #include "spank/launch.h"
-#include "spank/settings.h"
+#include "spank/options.h"
 
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
+#include <slurm/slurm.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +37,8 @@ static struct {
     int over;         /* an eventfd, readable once every task is accounted for */
     atomic_int parts; /* of a heterogeneous step, still running */
     atomic_int exit_code;
+    atomic_bool has_exit_code; /* in place of the one that Slurm takes from the tasks */
+    unsigned part_count;
 } client;
 
 static bool is_over_within(int timeout_ms)
@@ -51,7 +54,7 @@ static void give_up_on_lost_ranks(void)
 {
     if (is_over_within(0))
         return;
-    compat_kill_step(client.agent.job, client.agent.step);
+    compat_kill_step(client.setup.job, client.setup.step);
     if (is_over_within(ABANDON_MS))
         return;
     slurm_error("rigging: not waiting for the lost ranks; Slurm will clear the step away");
@@ -62,6 +65,21 @@ static void note_failure(int exit_code, const char *text)
 {
     slurm_error("rigging: %s", text);
     client.exit_code = exit_code;
+    client.has_exit_code = true;
+}
+
+/* Returns false if the report is something else. */
+static bool show(const struct control_report *report)
+{
+    if (report->outcome == CONTROL_BLAME)
+        slurm_error("rigging: %s", report->message.text);
+    else if (report->outcome == CONTROL_NOTICE)
+        slurm_info("rigging: %s", report->message.text);
+    else if (report->outcome == CONTROL_LINE)
+        fprintf(stderr, "%s\n", report->message.text);
+    else
+        return false;
+    return true;
 }
 
 static void *watch(void *unused)
@@ -73,14 +91,19 @@ static void *watch(void *unused)
     while (true) {
         if (!local_await(client.agent.control, POLLIN, timeout_ms)) {
             if (!is_over_within(0))
-                compat_kill_step(client.agent.job, client.agent.step);
+                compat_kill_step(client.setup.job, client.setup.step);
             timeout_ms = -1;
             continue;
         }
         if (launch_hear(client.agent.control, &report, 0) < 0)
             break;
-        if (report.outcome == CONTROL_DONE)
+        if (show(&report))
+            continue;
+        if (report.outcome == CONTROL_DONE) {
+            if (report.has_exit_code && !atomic_exchange(&client.has_exit_code, true))
+                client.exit_code = report.exit_code;
             return NULL;
+        }
         if (report.message.text[0]) {
             note_failure(report.exit_code, report.message.text);
             timeout_ms = AGENTS_KILL_MS;
@@ -100,11 +123,13 @@ static int issue_ticket(int argc, char *argv[], struct error *err)
 {
     struct control_setup *setup = &client.setup;
     char ticket[sizeof(setup->ticket)];
+    struct settings site;
 
     if (client.listening)
         return 0;
-    if (settings_read_site(argc, argv, &setup->site, err) < 0)
+    if (settings_read(argc, argv, &site, err) < 0)
         return -1;
+    setup->site = site.agent;
     client.listener =
         net_listen((struct net_ports){setup->site.port_low, setup->site.port_high}, err);
     if (client.listener < 0)
@@ -119,28 +144,77 @@ static int issue_ticket(int argc, char *argv[], struct error *err)
     return 0;
 }
 
-/* What local_user_init sets reaches only one part of a heterogeneous step. */
-void client_options_read(int argc, char *argv[])
+/* SPANK gives a plugin no other say in how srun exits. This runs after every plugin's last hook. */
+static void impose_exit_code(void)
 {
-    static unsigned parts;
-    struct error unless_needed;
-
-    if (++parts > 1)
-        issue_ticket(argc, argv, &unless_needed);
+    if (!client.setup.contained || !client.has_exit_code)
+        return;
+    fflush(NULL);
+    _exit(client.exit_code);
 }
 
-static int start_agent(spank_t spank, struct error *err)
+int client_prepare(void)
 {
-    struct control_setup *setup = &client.setup;
-    struct control_report ready;
+    return atexit(impose_exit_code) == 0 ? 0 : -1;
+}
 
+static int set_if(bool is_wanted, const char *name, const char *value)
+{
+    return is_wanted ? setenv(name, value, 1) : unsetenv(name);
+}
+
+/* What local_user_init sets reaches only one part of a heterogeneous step. */
+int client_options_read(int argc, char *argv[])
+{
+    const struct options *options = options_get();
+    struct limits_text asked = limits_format(&options->asked);
+    struct error unless_needed;
+
+    if (++client.part_count > 1)
+        issue_ticket(argc, argv, &unless_needed);
+    if (set_if(options->contain, LAUNCH_LIMITS_VARIABLE, asked.text[0] ? asked.text : ",") == 0 &&
+        set_if(options->events_file, LAUNCH_FOLLOW_VARIABLE, "1") == 0)
+        return 0;
+    slurm_error("rigging: cannot prepare the step: %m");
+    return -1;
+}
+
+static int launch_agent(struct error *err)
+{
+    const struct options *options = options_get();
+    struct control_setup *setup = &client.setup;
+    int fds[CONTROL_ROOT_FDS] = {client.listener, -1};
+    const struct launch_plan plan = {
+        AGENT_PATH,     "root", setup->job,
+        setup->step,    false,  setup,
+        sizeof(*setup), fds,    options->events_file ? CONTROL_ROOT_FDS : CONTROL_FD_EVENTS};
+
+    setup->version = CONTROL_VERSION;
     setup->role = CONTROL_ROOT;
     setup->uid = geteuid();
     setup->gid = getegid();
-    settings_apply_user(&setup->site);
-    spank_get_item(spank, S_JOB_ID, &client.agent.job);
-    spank_get_item(spank, S_JOB_STEPID, &client.agent.step);
-    if (launch_start(&client.agent, setup, client.listener, err) < 0)
+    setup->srun = getpid();
+    setup->is_heterogeneous = client.part_count > 1;
+    setup->fails_step = options->fails_step;
+    setup->report = options->report;
+    if (options->has_mpi_timeout)
+        setup->site.mpi_timeout_s = options->mpi_timeout_s;
+    if (options->events_file &&
+        (fds[CONTROL_FD_EVENTS] = options_open_events(setup->job, setup->step, err)) < 0)
+        return -1;
+
+    int result = launch_start(&client.agent, &plan, err);
+
+    if (options->events_file)
+        close(fds[CONTROL_FD_EVENTS]);
+    return result;
+}
+
+static int start_agent(struct error *err)
+{
+    struct control_report ready;
+
+    if (launch_agent(err) < 0)
         return -1;
     if (launch_hear(client.agent.control, &ready, START_TIMEOUT_MS) < 0)
         return error_set(err,
@@ -158,8 +232,14 @@ static int start_agent(spank_t spank, struct error *err)
 int client_start(spank_t spank, int argc, char *argv[])
 {
     struct error err;
-    bool failed = launch_serves(getenv("SLURM_MPI_TYPE")) &&
-                  (issue_ticket(argc, argv, &err) < 0 || start_agent(spank, &err) < 0);
+
+    spank_get_item(spank, S_JOB_ID, &client.setup.job);
+    spank_get_item(spank, S_JOB_STEPID, &client.setup.step);
+    client.setup.contained =
+        options_get()->contain && client.setup.step <= SLURM_MAX_NORMAL_STEP_ID;
+
+    bool failed = (client.setup.contained || launch_serves(getenv("SLURM_MPI_TYPE"))) &&
+                  (issue_ticket(argc, argv, &err) < 0 || start_agent(&err) < 0);
 
     if (client.listening && !client.watching)
         shutdown(client.listener, SHUT_RD);

@@ -1,19 +1,35 @@
 #include "spank/compat.h"
 
 #include <signal.h>
-#include <slurm/slurm.h>
 
-/* Only a signal to the first part of a heterogeneous job reaches all of them. */
-static uint32_t leader_of(uint32_t job)
+int compat_load_job(uint32_t job, job_info_msg_t **found)
 {
-    job_info_msg_t *found = NULL;
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
     slurm_step_id_t id = {.job_id = job, .step_id = NO_VAL, .step_het_comp = NO_VAL};
 #else
     uint32_t id = job;
 #endif
 
-    if (slurm_load_job(&found, id, SHOW_ALL) != SLURM_SUCCESS)
+    return slurm_load_job(found, id, SHOW_ALL);
+}
+
+int compat_load_steps(uint32_t job, job_step_info_response_msg_t **found)
+{
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
+    slurm_step_id_t id = {.job_id = job, .step_id = NO_VAL, .step_het_comp = NO_VAL};
+
+    return slurm_get_job_steps(&id, found, SHOW_ALL);
+#else
+    return slurm_get_job_steps(0, job, NO_VAL, found, SHOW_ALL);
+#endif
+}
+
+/* Only a signal to the first part of a heterogeneous job reaches all of them. */
+static uint32_t leader_of(uint32_t job)
+{
+    job_info_msg_t *found = NULL;
+
+    if (compat_load_job(job, &found) != SLURM_SUCCESS)
         return job;
     if (found->record_count > 0 && found->job_array[0].het_job_id != 0)
         job = found->job_array[0].het_job_id;

@@ -2,8 +2,15 @@
 #ifndef RIGGING_COMPAT_H
 #define RIGGING_COMPAT_H
 
+#include <slurm/slurm.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+/* As slurm_load_job: a record for each task of an array, or part of a heterogeneous job. */
+int compat_load_job(uint32_t job, job_info_msg_t **found);
+
+/* As slurm_get_job_steps, for every step of the job. */
+int compat_load_steps(uint32_t job, job_step_info_response_msg_t **found);
 
 /* Kill every task of the step, in all its heterogeneous parts. */
 void compat_kill_step(uint32_t job, uint32_t step);

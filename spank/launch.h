@@ -1,4 +1,4 @@
-/* Starting, hearing and stopping an agent, from srun or slurmstepd. */
+/* Starting and stopping a process of ours, from srun or slurmstepd. */
 #ifndef RIGGING_LAUNCH_H
 #define RIGGING_LAUNCH_H
 
@@ -6,27 +6,44 @@
 
 #define AGENT_PATH LIBEXEC_DIR "/rigging-agent"
 
-/* Set by srun for the nodes. The prefix keeps it under --export=NONE. */
+/* Set by srun for the nodes. The prefix keeps them under --export=NONE. */
 #define LAUNCH_TICKET_VARIABLE "SLURM_RIGGING_TICKET"
+#define LAUNCH_LIMITS_VARIABLE "SLURM_RIGGING_TICKET_LIMITS"
+#define LAUNCH_FOLLOW_VARIABLE "SLURM_RIGGING_TICKET_FOLLOW"
 
 struct launch {
-    pid_t pid;   /* 0 if there is no agent */
-    int control; /* close-on-exec; sending on it times out */
+    pid_t pid;   /* 0 if there is no process */
+    int process; /* its pidfd */
+    int control; /* the other end of its standard input; sending on it times out */
+};
+
+struct launch_plan {
+    const char *path;
+    const char *role; /* with the job and step, its label in ps */
     uint32_t job;
     uint32_t step;
+    bool detached; /* not a child of the caller, as some proctrack plugins signal all of those */
+
+    /* The first message on the control socket, if any. */
+    const void *setup;
+    size_t setup_size;
+    const int *fds;
+    size_t fd_count;
 };
 
 /* Is this one of our MPI types? Accepts NULL. */
 bool launch_serves(const char *mpi_type);
 
-/* Start an agent for launch's job and step. It gets the setup, and a copy of fd unless that is -1.
- */
-int launch_start(struct launch *launch, struct control_setup *setup, int fd, struct error *err);
+int launch_start(struct launch *launch, const struct launch_plan *plan, struct error *err);
 
-/* Take one report, waiting for ever if the timeout is -1. Returns -1 if none came. */
+/* From a task: send a request with a socket of its own, and wait there for the answer. */
+int launch_ask(const struct launch *launch, const void *request, size_t request_size, void *answer,
+               size_t answer_size);
+
+/* Take one report from an agent, waiting for ever if the timeout is -1. Returns -1 if none came. */
 int launch_hear(int socket, struct control_report *report, int timeout_ms);
 
-/* Has it exited, or does it within the timeout? */
+/* Has it closed its end, or does it within the timeout? */
 bool launch_await_exit(const struct launch *launch, int timeout_ms);
 
 /* Kill it if it still runs, and collect it. The control socket stays open. */

@@ -1,22 +1,22 @@
 #include "spank/remote.h"
 
 #include "common/local.h"
+#include "common/process.h"
 #include "common/text.h"
-#include "spank/cgroup.h"
+#include "spank/berth.h"
 #include "spank/compat.h"
 #include "spank/launch.h"
 #include "spank/settings.h"
+#include "spank/ward.h"
 
 #include <signal.h>
 #include <slurm/slurm.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    TASK_START_TIMEOUT_MS = 60000,
     PROMPT_EXIT_MS = 100, /* an agent that takes longer is staying on for other nodes */
     LINGER_CHECK_MS = 1000,
     LINGER_CHECKS_PER_QUERY = 30,
@@ -24,6 +24,8 @@ enum {
 
 static struct {
     bool wanted;
+    uint32_t job;
+    uint32_t step;
     struct launch agent;
     bool started;
     struct error trouble; /* if not started, why not */
@@ -51,6 +53,7 @@ static int describe_step(spank_t spank, struct control_setup *setup, struct erro
     if (remote.local_count > CONTROL_LOCAL_RANKS_MAX)
         return error_set(err, "%u ranks on one node are past the limit of %d. Use more nodes",
                          remote.local_count, CONTROL_LOCAL_RANKS_MAX);
+    setup->version = CONTROL_VERSION;
     setup->role = CONTROL_NODE;
     setup->local_count = remote.local_count;
     for (uint32_t local = 0; local < remote.local_count; local++)
@@ -58,29 +61,76 @@ static int describe_step(spank_t spank, struct control_setup *setup, struct erro
     return 0;
 }
 
+static uint64_t step_bytes(spank_t spank)
+{
+    uint64_t megabytes = 0;
+
+    spank_get_item(spank, S_STEP_ALLOC_MEM, &megabytes);
+    if (megabytes == 0)
+        spank_get_item(spank, S_JOB_ALLOC_MEM, &megabytes);
+    return megabytes << 20;
+}
+
+static int start_helpers(spank_t spank, struct control_setup *setup, struct charter *charter,
+                         struct error *err)
+{
+    int warden = -1;
+    const struct launch_plan plan = {AGENT_PATH, "node",         remote.job, remote.step,     true,
+                                     setup,      sizeof(*setup), &warden,    setup->contained};
+    char follow[2];
+
+    if (setup->contained) {
+        get_variable(spank, LAUNCH_FOLLOW_VARIABLE, follow, sizeof(follow));
+        charter->follow = follow[0];
+        charter->job = remote.job;
+        charter->step = remote.step;
+        charter->local_count = remote.local_count;
+        charter->step_bytes = step_bytes(spank);
+        warden = ward_start(charter, err);
+        if (warden < 0)
+            return -1;
+    }
+
+    int result = launch_start(&remote.agent, &plan, err);
+
+    if (warden >= 0)
+        close(warden);
+    return result;
+}
+
 /* Not in user_init: with SlurmdParameters=contain_spank, that runs in a short-lived clone. */
 void remote_start(spank_t spank, int argc, char *argv[])
 {
     static struct control_setup setup;
+    static struct charter charter;
+    struct settings site;
     char mpi_type[16];
+    bool site_is_valid = settings_read(argc, argv, &site, &remote.trouble) == 0;
 
     get_variable(spank, "SLURM_MPI_TYPE", mpi_type, sizeof(mpi_type));
-    spank_get_item(spank, S_JOB_ID, &remote.agent.job);
-    spank_get_item(spank, S_JOB_STEPID, &remote.agent.step);
+    get_variable(spank, LAUNCH_LIMITS_VARIABLE, charter.asked.text, sizeof(charter.asked.text));
+    spank_get_item(spank, S_JOB_ID, &remote.job);
+    spank_get_item(spank, S_JOB_STEPID, &remote.step);
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &remote.local_count);
-    /* A batch script or salloc's shell may have the variable, for the steps that it starts. */
-    remote.wanted = launch_serves(mpi_type) && remote.agent.step <= SLURM_MAX_NORMAL_STEP_ID;
-    remote.started = remote.wanted &&
-                     settings_read_site(argc, argv, &setup.site, &remote.trouble) == 0 &&
+    setup.site = site.agent;
+    setup.serves_pmgr = launch_serves(mpi_type);
+    setup.contained = charter.asked.text[0] || site.contain.always;
+    charter.policy = site.contain;
+    /* A batch script or salloc's shell may have the variables, for the steps that it starts. */
+    remote.wanted =
+        (setup.serves_pmgr || setup.contained) && remote.step <= SLURM_MAX_NORMAL_STEP_ID;
+    remote.started = remote.wanted && site_is_valid &&
                      describe_step(spank, &setup, &remote.trouble) == 0 &&
-                     launch_start(&remote.agent, &setup, -1, &remote.trouble) == 0;
+                     start_helpers(spank, &setup, &charter, &remote.trouble) == 0;
     spank_unsetenv(spank, LAUNCH_TICKET_VARIABLE);
+    spank_unsetenv(spank, LAUNCH_LIMITS_VARIABLE);
+    spank_unsetenv(spank, LAUNCH_FOLLOW_VARIABLE);
 }
 
 void remote_task_forked(void)
 {
     if (remote.started && !remote.charged)
-        cgroup_charge_to_step(remote.agent.pid);
+        berth_take(remote.agent.pid);
     remote.charged = true;
 }
 
@@ -103,20 +153,10 @@ static struct control_task describe_task(spank_t spank, enum control_event event
 
 static int ask_agent(const struct control_task *task, struct control_report *answer)
 {
-    int pair[2];
-
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-        return error_set(&answer->message, "cannot make a socket pair: %m");
-
-    int result = local_send(remote.agent.control, task, sizeof(*task), &pair[1], 1);
-
-    close(pair[1]);
-    if (result == 0)
-        result = launch_hear(pair[0], answer, TASK_START_TIMEOUT_MS);
-    close(pair[0]);
-    if (result < 0)
+    if (launch_ask(&remote.agent, task, sizeof(*task), answer, sizeof(*answer)) < 0)
         return error_set(&answer->message, "the node's agent died or does not answer. Ask your "
                                            "admin to check " AGENT_PATH " there");
+    memset(answer->message.text + sizeof(answer->message.text) - 2, 0, 2);
     return answer->outcome == CONTROL_READY ? 0 : -1;
 }
 
@@ -145,7 +185,8 @@ int remote_task_start(spank_t spank)
     task.pid = getpid();
     if (remote.started && ask_agent(&task, &answer) == 0) {
         set_environment(spank, answer.message.text);
-        return 0;
+        if (ward_enrol(&task, &answer.message) == 0)
+            return 0;
     }
     /* No text means that the step is already failing and srun has said why: go like the others. */
     if (!answer.message.text[0])
@@ -163,6 +204,16 @@ static bool agent_joined_tree(void)
     return remote.started && recv(remote.agent.control, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
 }
 
+/* Slurm removes the step's cgroups next, and cannot while the agent is in them. */
+static void vacate_step(void)
+{
+    if (remote.agent.pid != 0 && (launch_await_exit(&remote.agent, PROMPT_EXIT_MS) ||
+                                  (!cgroup_leave_job(remote.agent.pid) &&
+                                   launch_await_exit(&remote.agent, LINGER_CHECK_MS))))
+        launch_stop(&remote.agent);
+    berth_give_up();
+}
+
 void remote_task_exited(spank_t spank)
 {
     if (!remote.wanted)
@@ -172,40 +223,37 @@ void remote_task_exited(spank_t spank)
 
     /* The tree cannot miss a node that never joined it, and the other nodes would wait. */
     if (remote.exited_count++ == 0 && !agent_joined_tree())
-        compat_kill_step(remote.agent.job, remote.agent.step);
-    if (remote.agent.pid == 0)
-        return;
+        compat_kill_step(remote.job, remote.step);
     spank_get_item(spank, S_TASK_EXIT_STATUS, &task.status);
-    if (local_send(remote.agent.control, &task, sizeof(task), NULL, 0) < 0)
+    ward_task_exited(&task);
+    if (remote.agent.pid != 0 && local_send(remote.agent.control, &task, sizeof(task), NULL, 0) < 0)
         launch_stop(&remote.agent);
-    if (remote.agent.pid == 0 || remote.exited_count < remote.local_count)
+    if (remote.exited_count < remote.local_count)
         return;
-    /* Slurm removes the step's cgroups next, and cannot while the agent is in them. */
-    if (launch_await_exit(&remote.agent, PROMPT_EXIT_MS) ||
-        (!cgroup_release_from_step(remote.agent.pid) &&
-         launch_await_exit(&remote.agent, LINGER_CHECK_MS)))
-        launch_stop(&remote.agent);
+    ward_stop();
+    vacate_step();
 }
 
 static bool is_stopped(pid_t pid)
 {
-    siginfo_t change = {0};
+    struct process_status status;
 
-    return waitid(P_PID, (id_t)pid, &change, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
-           change.si_pid == pid;
+    return process_read_status(pid, &status) == 0 && status.state == 'T';
 }
 
 /* srun has had this node's output and exit codes by now, so waiting here holds nothing up. */
 void remote_stop(void)
 {
+    ward_stop();
     if (!remote.started)
         return;
     shutdown(remote.agent.control, SHUT_WR);
     for (unsigned checks = 1; remote.agent.pid != 0; checks++) {
         if (launch_await_exit(&remote.agent, LINGER_CHECK_MS) || is_stopped(remote.agent.pid) ||
-            (checks % LINGER_CHECKS_PER_QUERY == 0 && compat_job_is_over(remote.agent.job)))
+            (checks % LINGER_CHECKS_PER_QUERY == 0 && compat_job_is_over(remote.job)))
             launch_stop(&remote.agent);
     }
+    berth_give_up();
     close(remote.agent.control);
     remote.started = false;
 }

@@ -1,4 +1,5 @@
-/* In slurmstepd: run the node's agent. Each does nothing for a step that does not ask for us. */
+/* In slurmstepd: run the node's agent and warden. Each does nothing for a step that does not ask
+ * for us. */
 #ifndef RIGGING_REMOTE_H
 #define RIGGING_REMOTE_H
 
@@ -9,12 +10,12 @@ void remote_start(spank_t spank, int argc, char *argv[]);
 
 void remote_task_forked(void);
 
-/* In the task, as the user: get its environment from the agent. Logs, and returns -1. */
+/* In the task, as the user: get its environment, and be contained. Logs, and returns -1. */
 int remote_task_start(spank_t spank);
 
 void remote_task_exited(spank_t spank);
 
-/* Wait for the agent to finish. */
+/* Wait for them to finish. */
 void remote_stop(void);
 
 #endif

@@ -3,8 +3,8 @@
  * drains the node under sbatch, so trouble is held until then.
  */
 #include "spank/client.h"
+#include "spank/options.h"
 #include "spank/remote.h"
-#include "spank/settings.h"
 
 #include <slurm/spank.h>
 
@@ -14,21 +14,20 @@ int slurm_spank_init(spank_t spank, int argc, char *argv[])
 {
     spank_context_t context = spank_context();
 
-    (void)argc;
-    (void)argv;
     if (context == S_CTX_LOCAL || context == S_CTX_ALLOCATOR || context == S_CTX_REMOTE)
-        settings_register_options(spank);
-    return 0;
+        options_register(spank, argc, argv);
+    return context == S_CTX_LOCAL ? client_prepare() : 0;
 }
 
 int slurm_spank_init_post_opt(spank_t spank, int argc, char *argv[])
 {
-    if (spank_context() == S_CTX_LOCAL)
-        client_options_read(argc, argv);
-    if (spank_context() != S_CTX_REMOTE)
-        return settings_check_environment();
-    remote_start(spank, argc, argv);
-    return 0;
+    if (spank_context() == S_CTX_REMOTE) {
+        remote_start(spank, argc, argv);
+        return 0;
+    }
+    if (options_settle() < 0)
+        return -1;
+    return spank_context() == S_CTX_LOCAL ? client_options_read(argc, argv) : 0;
 }
 
 int slurm_spank_local_user_init(spank_t spank, int argc, char *argv[])

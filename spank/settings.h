@@ -1,20 +1,16 @@
-/* The site's arguments in plugstack.conf, and the user's options. */
+/* The site's arguments in plugstack.conf. */
 #ifndef RIGGING_SETTINGS_H
 #define RIGGING_SETTINGS_H
 
+#include "common/limits.h"
 #include "mpi/agent/control.h"
 
-#include <slurm/spank.h>
+struct settings {
+    struct control_site agent;
+    struct limits_policy contain;
+};
 
-void settings_register_options(spank_t spank);
-
-/* Refuse a bad variable before the job is submitted. Logs, and returns -1. */
-int settings_check_environment(void);
-
-/* The defaults, changed by the plugstack.conf line. */
-int settings_read_site(int argc, char *argv[], struct control_site *site, struct error *err);
-
-/* In srun: apply the user's option or, failing that, variable. */
-void settings_apply_user(struct control_site *site);
+/* The defaults, changed by the line. After a bad argument, the good ones have still been read. */
+int settings_read(int argc, char *argv[], struct settings *site, struct error *err);
 
 #endif

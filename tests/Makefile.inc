@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/bench tests/cluster tests/standalone
+EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/standalone
 
 # Programs for the demo, the cluster tests and the benchmarks. Only ./dev builds them.
 LAB = pmgr-launch pmgr-play pmi2-exchange replay-api replay-wire
@@ -18,8 +18,8 @@ replay_wire_SOURCES = tests/programs/replay-wire.c $(TRANSCRIPT)
 
 # The installation that ./dev cluster mounts.
 CLEANFILES += stage.stamp
-stage.stamp: $(LAB) $(pkglibexec_PROGRAMS) $(lib_LTLIBRARIES) $(plugin_LTLIBRARIES) \
-		$(include_HEADERS) $(pkgconfig_DATA) $(pkgdata_DATA)
+stage.stamp: $(LAB) $(bin_PROGRAMS) $(pkglibexec_PROGRAMS) $(lib_LTLIBRARIES) \
+		$(plugin_LTLIBRARIES) $(include_HEADERS) $(pkgconfig_DATA) $(pkgdata_DATA)
 	$(MAKE) install DESTDIR='$(abs_builddir)/stage'
 	$(MKDIR_P) 'stage$(prefix)/lab'
 	$(LIBTOOL) --mode=install $(INSTALL) $(LAB) '$(abs_builddir)/stage$(prefix)/lab'

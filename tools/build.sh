@@ -5,9 +5,10 @@ BUILD=$TOP/build
 PREFIX=/run/rigging # where a cluster mounts the staged installation
 
 BASE_PACKAGES=(
-    autoconf automake gcc libc6-dev libtool make pkg-config
-    check libevent-dev libmunge-dev libpmi2-0-dev libslurm-dev
-    iproute2 munge procps slurm-client slurm-wlm-basic-plugins slurmctld slurmd
+    autoconf automake clang gcc libc6-dev libtool make pkg-config
+    check libbpf-dev libevent-dev libjansson-dev libmunge-dev libpmi2-0-dev libslurm-dev
+    libsmartcols-dev uthash-dev
+    iproute2 jq munge procps slurm-client slurm-wlm-basic-plugins slurmctld slurmd
 )
 TEST_PACKAGES=(bats clang-format clang-tidy git shellcheck)
 FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm)

@@ -7,15 +7,21 @@ files() {
         -type f \( "$@" \) -printf '%P\0'
 }
 
+# A process for each file: the analyzer carries state from one to the next.
+tidy() {
+    xargs -0 -P "$(nproc)" -I {} clang-tidy --quiet {} -- -I. "$@" 2>&1 |
+        { grep -v ' generated\.$' || true; }
+}
+
 case $1 in
 format)
     files -name '*.[ch]' | xargs -0 clang-format --dry-run --Werror
     ;;
 tidy)
-    # A process for each file: the analyzer carries state from one to the next.
-    files -name '*.c' | xargs -0 -P "$(nproc)" -I {} clang-tidy --quiet {} -- \
-        -std=gnu11 -D_GNU_SOURCE -I. -Ibuild/obj -DPLUGIN_DIR='""' -DLIBEXEC_DIR='""' 2>&1 |
-        { grep -v ' generated\.$' || true; }
+    read -ra libraries < <(pkg-config --cflags smartcols)
+    files -name '*.c' ! -name '*.bpf.c' | tidy -std=gnu11 -D_GNU_SOURCE "${libraries[@]}" \
+        -DPLUGIN_DIR='""' -DLIBEXEC_DIR='""' -DPACKAGE_STRING='""'
+    files -name '*.bpf.c' | tidy -target bpf -g -idirafter "/usr/include/$(cc -print-multiarch)"
     ;;
 shell)
     files -name '*.sh' -o -name '*.bash' -o -name '*.bats' -o -name dev -o -name run |

@@ -2,7 +2,7 @@
  * What rigging.so and the agent that it starts say to each other. The agent's standard input is one
  * end of a SOCK_SEQPACKET pair, and each message is one of these structures.
  *
- * In srun:        setup with a listening socket ->, <- READY; then <- FAILED at any time; the
+ * In srun:        setup ->, <- READY; then <- FAILED or text to print, at any time; the
  *                 plugin shuts its end down when the step is over, and the agent answers DONE.
  * In slurmstepd:  setup ->, then a START and an EXIT for each task. The agent sends READY once it
  *                 is in the tree, with a descriptor that stays open for as long as the plugin only
@@ -18,8 +18,15 @@
 #include <sys/types.h>
 
 enum {
-    CONTROL_VERSION = 1, /* raise it when a structure changes */
+    CONTROL_VERSION = 2, /* raise it when a structure changes */
     CONTROL_LOCAL_RANKS_MAX = 4096,
+};
+
+/* The descriptors that come with the setup. A node gets one, to its warden, if it is contained. */
+enum {
+    CONTROL_FD_LISTENER,
+    CONTROL_FD_EVENTS, /* may be left out */
+    CONTROL_ROOT_FDS
 };
 
 enum control_role {
@@ -43,9 +50,19 @@ struct control_setup {
     uid_t uid;
     gid_t gid;
     struct control_site site;
-    uint64_t step_key; /* for the root */
+    bool contained;
+
+    /* For the root. */
+    uint64_t step_key;
+    uint32_t job;
+    uint32_t step;
+    pid_t srun;
+    bool is_heterogeneous;
+    bool fails_step; /* a failing rank ends the step */
+    bool report;
 
     /* For a node. The texts are the job's, unchecked: the agent parses them as the job's user. */
+    bool serves_pmgr;
     char root_host[64];
     char ticket[64]; /* the root's port and the step's key, as PORT:HEX */
     char nodes[16];
@@ -72,7 +89,12 @@ struct control_task {
 enum control_outcome {
     CONTROL_READY,
     CONTROL_FAILED,
-    CONTROL_DONE
+    CONTROL_DONE,
+
+    /* Text for srun to print, while the step goes on. */
+    CONTROL_BLAME,
+    CONTROL_NOTICE,
+    CONTROL_LINE /* as it is, with no prefix */
 };
 
 /*
@@ -82,7 +104,8 @@ enum control_outcome {
 struct control_report {
     enum control_outcome outcome;
     uint8_t exit_code;
-    bool lost; /* some ranks are out of the agents' reach */
+    bool has_exit_code; /* with DONE: srun is to exit with it, unless the step has FAILED */
+    bool lost;          /* some ranks are out of the agents' reach */
     struct error message;
 };
 

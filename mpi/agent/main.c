@@ -1,6 +1,7 @@
 /* rigging-agent. rigging.so starts it; its arguments only label it in ps. */
 #include "common/local.h"
 #include "common/must.h"
+#include "common/process.h"
 #include "mpi/agent/agent.h"
 #include "mpi/pmgr/gate.h"
 
@@ -8,13 +9,11 @@
 #include <grp.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 static void lift_inherited_limits(void)
 {
-    struct rlimit files;
     int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
 
     /* slurmstepd is exempt from the OOM killer, and a job's data must not be. */
@@ -22,10 +21,7 @@ static void lift_inherited_limits(void)
         dprintf(fd, "0");
         close(fd);
     }
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    process_allow_descriptors();
 }
 
 /*
@@ -44,9 +40,9 @@ static int become(uid_t uid, gid_t gid)
 int main(void)
 {
     static struct control_setup setup;
-    int listener = -1;
+    int fds[CONTROL_ROOT_FDS];
 
-    if (local_receive(AGENT_CONTROL_FD, &setup, sizeof(setup), &listener, 1, MSG_TRUNC) !=
+    if (local_receive(AGENT_CONTROL_FD, &setup, sizeof(setup), fds, CONTROL_ROOT_FDS, MSG_TRUNC) !=
             sizeof(setup) ||
         setup.version != CONTROL_VERSION) {
         fputs("rigging-agent is started by the rigging.so of the same release, not by hand\n",
@@ -55,7 +51,7 @@ int main(void)
     }
     lift_inherited_limits();
 
-    int pmgr_socket = setup.role == CONTROL_NODE ? gate_prepare_socket() : -1;
+    int pmgr_socket = setup.serves_pmgr ? gate_prepare_socket() : -1;
 
     if (chdir("/") < 0 || become(setup.uid, setup.gid) < 0)
         return EXIT_FAILURE;
@@ -65,9 +61,9 @@ int main(void)
     struct event_base *base = must_have(event_base_new());
 
     if (setup.role == CONTROL_ROOT)
-        root_run(base, &setup, listener);
+        root_run(base, &setup, fds[CONTROL_FD_LISTENER], fds[CONTROL_FD_EVENTS]);
     else
-        node_run(base, &setup, pmgr_socket);
+        node_run(base, &setup, pmgr_socket, fds[0]);
     event_base_free(base);
     return EXIT_SUCCESS;
 }

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "mpi/agent/agent.h"
 #include "mpi/agent/tasks.h"
+#include "mpi/contain/courier.h"
 #include "mpi/pmgr/service.h"
 #include "mpi/tree/join.h"
 #include "mpi/tree/lobby.h"
@@ -28,12 +29,15 @@ struct node {
     struct tasks tasks;
     int listener; /* until the lobby takes it */
     int pmgr_socket;
+    int warden; /* -1 if the step is not contained */
     struct join *join;
     struct lobby *lobby;
     struct mesh *mesh;
     struct coll *coll;
-    struct service *pmgr; /* NULL if the agent could not start */
-    struct error trouble; /* then, why not */
+    struct service *pmgr;    /* NULL unless the step asks for it */
+    struct courier *courier; /* likewise, and until the node is announced */
+    bool started;
+    struct error trouble; /* if not started, why not */
     struct event *control;
     struct event *review;
     struct event *goodbye;
@@ -61,10 +65,12 @@ static void on_review(EVENT_UNUSED, void *arg)
         lobby_close(node->lobby);
     if (node->tasks.exited_count < node->tasks.count && !node->stepd_gone)
         return;
-    if (!node->pmgr || !mesh_has_parent(node->mesh)) {
+    if (!node->started || !mesh_has_parent(node->mesh)) {
         event_base_loopbreak(node->base);
     } else if (!mesh_is_needed(node->mesh) && !timer_running(node->goodbye) &&
-               (service_is_done(node->pmgr) || tree_is_ending(mesh_tree(node->mesh)))) {
+               !courier_is_open(node->courier) &&
+               (!node->pmgr || service_is_done(node->pmgr) ||
+                tree_is_ending(mesh_tree(node->mesh)))) {
         mesh_say_goodbye(node->mesh);
         timer_start(node->goodbye, GOODBYE_TIMEOUT_MS);
     }
@@ -74,13 +80,43 @@ static void on_ended(void *arg)
 {
     struct node *node = arg;
 
-    tasks_kill(&node->tasks);
+    if (courier_is_open(node->courier))
+        courier_end(node->courier);
+    else
+        tasks_kill(&node->tasks);
+    on_changed(node);
+}
+
+static void on_task_exited(void *arg, uint32_t local, int status)
+{
+    struct node *node = arg;
+
+    if (local >= node->tasks.count || node->tasks.all[local].exited)
+        return;
+    node->tasks.all[local].exited = true;
+    node->tasks.exited_count++;
+    if (node->pmgr)
+        service_exited(node->pmgr, local, status);
+    on_changed(node);
+}
+
+static void on_warden_gone(void *arg, bool died)
+{
+    struct node *node = arg;
+
+    for (uint32_t local = 0; local < node->tasks.count; local++) {
+        if (node->tasks.all[local].collected)
+            on_task_exited(node, local, node->tasks.all[local].status);
+    }
+    if (died)
+        tasks_kill(&node->tasks);
     on_changed(node);
 }
 
 /* Only a task's environment has its rank in a heterogeneous step; the first gives the offset. */
 static void announce(struct node *node, const struct control_task *task)
 {
+    static const struct courier_ops ops = {on_task_exited, on_warden_gone};
     const uint32_t *component_ranks = node->setup->component_ranks;
     uint32_t *ranks = must_allocate(node->tasks.count, sizeof(*ranks));
     char name[sizeof(task->node)];
@@ -90,19 +126,23 @@ static void announce(struct node *node, const struct control_task *task)
     text_escape(name, sizeof(name), task->node, strnlen(task->node, sizeof(task->node)));
     tree_announce(mesh_tree(node->mesh), name, ranks, node->tasks.count);
     free(ranks);
-    service_open(node->pmgr);
+    if (node->pmgr)
+        service_open(node->pmgr);
+    if (node->warden >= 0)
+        node->courier = courier_create(node->base, node->mesh, node->warden, &ops, node);
 }
 
 static void answer_start(struct node *node, uint32_t local, int socket)
 {
     struct control_report answer = {.outcome = CONTROL_FAILED};
 
-    if (!node->pmgr) {
+    if (!node->started) {
         answer.message = node->trouble;
     } else if (!tree_is_ending(mesh_tree(node->mesh))) {
         struct buffer *environment = buffer_create();
 
-        service_put_environment(node->pmgr, local, (uint32_t)node->auth.step_key, environment);
+        if (node->pmgr)
+            service_put_environment(node->pmgr, local, (uint32_t)node->auth.step_key, environment);
         answer.outcome = CONTROL_READY;
         memcpy(answer.message.text, environment->data,
                MIN(environment->length, sizeof(answer.message.text) - 2));
@@ -115,25 +155,25 @@ static void on_task(struct node *node, const struct control_task *event, int soc
 {
     struct task *task = &node->tasks.all[event->local];
 
-    if (node->pmgr && !tree_node(mesh_tree(node->mesh), TREE_SELF))
+    if (node->started && !tree_node(mesh_tree(node->mesh), TREE_SELF))
         announce(node, event);
     if (event->event == CONTROL_START) {
         task->pid = event->pid;
         answer_start(node, event->local, socket);
-    } else if (!task->exited) {
-        task->exited = true;
-        node->tasks.exited_count++;
-        if (node->pmgr)
-            service_exited(node->pmgr, event->local, event->status);
-        on_changed(node);
+        return;
     }
+    task->collected = true;
+    task->status = event->status;
+    /* The warden tells of an exit only after it has told of the cause. */
+    if (!courier_is_open(node->courier))
+        on_task_exited(node, event->local, event->status);
 }
 
 static void on_stepd_gone(struct node *node)
 {
     event_del(node->control);
     node->stepd_gone = true;
-    if (node->pmgr && node->tasks.exited_count < node->tasks.count) {
+    if (node->started && !tasks_are_collected(&node->tasks)) {
         struct tree *tree = mesh_tree(node->mesh);
         const struct roster_node *self = tree_node(tree, TREE_SELF);
 
@@ -191,18 +231,22 @@ static void on_joined(void *arg, const struct join_terms *terms, struct link *pa
 
     listen_to_stepd(node);
     node->mesh = mesh_create(node->base, &terms->shape, terms->node_timeout_s, &ops, node);
-    node->coll = coll_create(node->base, mesh_tree(node->mesh), node->tasks.count, &timeout);
-    node->pmgr = service_create(node->base, mesh_tree(node->mesh), node->coll, node->pmgr_socket,
-                                node->tasks.count, on_changed, node, &node->trouble);
-    if (!node->pmgr) {
-        link_destroy(parent);
-        return;
+    if (node->setup->serves_pmgr) {
+        node->coll = coll_create(node->base, mesh_tree(node->mesh), node->tasks.count, &timeout);
+        node->pmgr =
+            service_create(node->base, mesh_tree(node->mesh), node->coll, node->pmgr_socket,
+                           node->tasks.count, on_changed, node, &node->trouble);
+        if (!node->pmgr) {
+            link_destroy(parent);
+            return;
+        }
     }
 
-    int keepsake = service_keepsake(node->pmgr);
+    int keepsake = node->pmgr ? service_keepsake(node->pmgr) : -1;
 
+    node->started = true;
     mesh_attach(node->mesh, parent);
-    local_send(AGENT_CONTROL_FD, &ready, sizeof(ready), &keepsake, 1);
+    local_send(AGENT_CONTROL_FD, &ready, sizeof(ready), &keepsake, keepsake >= 0);
     node->lobby = lobby_create(node->base, &node->auth, node->listener, on_caller, node);
     node->listener = -1;
     on_changed(node);
@@ -252,9 +296,11 @@ static void start(struct node *node)
     node->join = join_start(node->base, &node->auth, &request, &ops, node);
 }
 
-void node_run(struct event_base *base, const struct control_setup *setup, int pmgr_socket)
+void node_run(struct event_base *base, const struct control_setup *setup, int pmgr_socket,
+              int warden)
 {
-    struct node node = {.base = base, .setup = setup, .listener = -1, .pmgr_socket = pmgr_socket};
+    struct node node = {
+        .base = base, .setup = setup, .listener = -1, .pmgr_socket = pmgr_socket, .warden = warden};
 
     node.tasks.count = setup->local_count;
     node.tasks.all = must_allocate(node.tasks.count, sizeof(*node.tasks.all));
@@ -263,6 +309,7 @@ void node_run(struct event_base *base, const struct control_setup *setup, int pm
     start(&node);
     event_base_dispatch(base);
 
+    courier_destroy(node.courier);
     service_destroy(node.pmgr);
     coll_destroy(node.coll);
     lobby_destroy(node.lobby);

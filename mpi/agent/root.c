@@ -2,6 +2,7 @@
 #include "common/loop.h"
 #include "mpi/agent/agent.h"
 #include "mpi/coll/rollcall.h"
+#include "mpi/contain/overseer.h"
 #include "mpi/tree/join.h"
 #include "mpi/tree/lobby.h"
 #include "mpi/tree/mesh.h"
@@ -18,6 +19,7 @@ struct root {
     struct lobby *lobby;
     struct mesh *mesh; /* from the first node's call */
     struct rollcall *rollcall;
+    struct overseer *overseer; /* NULL if the step is not contained */
     struct event *control;
     struct event *deadline;
     struct event *patience;
@@ -40,6 +42,8 @@ static void pass_verdict(struct root *root, const struct failure *failure)
     };
 
     event_del(root->patience);
+    if (root->overseer)
+        overseer_decide(root->overseer);
     if (!tree_is_ending(tree))
         verdict.message = failure->why;
     if (!tree_is_ending(tree) || verdict.lost)
@@ -72,7 +76,6 @@ static void on_deadline(EVENT_UNUSED, void *arg)
 
     if (timer_running(root->patience))
         pass_verdict(root, &root->symptom);
-    report(&(struct control_report){.outcome = CONTROL_DONE});
     event_base_loopbreak(root->base);
 }
 
@@ -111,12 +114,14 @@ static bool on_caller(void *arg, struct link *link, uint32_t type, struct reader
     if (!root->mesh) {
         root->mesh = mesh_create(root->base, &terms->shape, terms->node_timeout_s, &ops, root);
         root->rollcall = rollcall_create(root->base, mesh_tree(root->mesh));
+        if (root->overseer)
+            overseer_open(root->overseer, mesh_tree(root->mesh));
     }
     on_changed(root);
     return false;
 }
 
-void root_run(struct event_base *base, const struct control_setup *setup, int listener)
+void root_run(struct event_base *base, const struct control_setup *setup, int listener, int events)
 {
     const struct control_site *site = &setup->site;
     struct root root = {
@@ -129,12 +134,23 @@ void root_run(struct event_base *base, const struct control_setup *setup, int li
     };
 
     report(&(struct control_report){.outcome = CONTROL_READY});
+    if (setup->contained)
+        root.overseer = overseer_create(base, setup, events, report);
     root.lobby = lobby_create(base, &root.auth, listener, on_caller, &root);
     root.control = watch_readable(base, AGENT_CONTROL_FD, on_control, &root);
     root.deadline = timer_new(base, on_deadline, &root);
     root.patience = timer_new(base, on_patience_over, &root);
     event_base_dispatch(base);
 
+    struct control_report done = {.outcome = CONTROL_DONE};
+
+    root.finishing = false;
+    event_del(root.deadline);
+    if (root.overseer)
+        overseer_conclude(root.overseer, &done);
+    report(&done);
+
+    overseer_destroy(root.overseer);
     event_free(root.patience);
     event_free(root.deadline);
     event_free(root.control);

@@ -1,13 +1,13 @@
 #include "mpi/agent/tasks.h"
 
+#include "common/process.h"
+
 #include <signal.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 static bool is_live(const struct task *task)
 {
-    return task->pid > 0 && !task->exited;
+    return task->pid > 0 && !task->exited && !task->collected;
 }
 
 /* Under --pty, tasks other than the first are left in slurmstepd's own group. */
@@ -37,29 +37,19 @@ void tasks_kill(const struct tasks *tasks)
     }
 }
 
-/* A task in the version 1 freezer shows as D. */
-static bool is_suspended(pid_t pid)
+bool tasks_are_collected(const struct tasks *tasks)
 {
-    char path[32];
-    char stat[64] = "";
-
-    snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-
-    FILE *file = fopen(path, "re");
-
-    if (!file)
-        return false;
-
-    const char *name_end = fread(stat, 1, sizeof(stat) - 1, file) ? strrchr(stat, ')') : NULL;
-
-    fclose(file);
-    return name_end && strlen(name_end) > 2 && strchr("TtD", name_end[2]);
+    for (uint32_t i = 0; i < tasks->count; i++) {
+        if (!tasks->all[i].collected)
+            return false;
+    }
+    return true;
 }
 
 bool tasks_are_suspended(const struct tasks *tasks)
 {
     for (uint32_t i = 0; i < tasks->count; i++) {
-        if (is_live(&tasks->all[i]) && !is_suspended(tasks->all[i].pid))
+        if (is_live(&tasks->all[i]) && !process_is_suspended(tasks->all[i].pid))
             return false;
     }
     return tasks->exited_count < tasks->count;

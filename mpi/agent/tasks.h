@@ -9,6 +9,8 @@
 struct task {
     pid_t pid; /* 0 until it has started */
     bool exited;
+    bool collected; /* by slurmstepd, which may say so before the warden does */
+    int status;     /* if collected */
 };
 
 struct tasks {
@@ -19,6 +21,8 @@ struct tasks {
 
 /* Kill the live ones and their process group. slurmstepd then clears away whatever remains. */
 void tasks_kill(const struct tasks *tasks);
+
+bool tasks_are_collected(const struct tasks *tasks);
 
 /* Are all the live ones stopped or frozen, as by scontrol suspend? */
 bool tasks_are_suspended(const struct tasks *tasks);

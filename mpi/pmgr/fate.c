@@ -9,7 +9,6 @@
 
 enum {
     TREE_ADDRESS_LENGTH = 6,
-    SHELL_SIGNAL_BASE = 128,
 };
 
 void fate_clear(struct fate *fate)
@@ -82,23 +81,22 @@ static bool has_crashed(const struct fate *fate)
 
 static bool blame(const struct fate *fate, const char *when, struct failure *failure)
 {
-    bool signalled = WIFSIGNALED(fate->status);
-    int code = signalled ? SHELL_SIGNAL_BASE + WTERMSIG(fate->status) : WEXITSTATUS(fate->status);
+    uint8_t code = text_exit_code(fate->status);
 
     if (fate->unproven_abort && has_failed(fate)) {
         *failure = *fate->unproven_abort;
         return true;
     }
     /* These are how the neighbours of a failed rank go, in tree mode. */
-    bool knock_on = code == SHELL_SIGNAL_BASE + SIGPIPE || (fate->in_own_tree && code == 1);
+    bool knock_on = code == text_exit_code(SIGPIPE) || (fate->in_own_tree && code == 1);
     const char *remedy = "Its own output may say why";
 
     failure->kind = knock_on ? FAILURE_SYMPTOM : FAILURE_CAUSE;
-    failure->exit_code = (uint8_t)code;
+    failure->exit_code = code;
     if (knock_on && fate->in_own_tree)
         remedy = "In the client's tree mode that also happens when another rank leaves early; "
                  "MPIRUN_USE_TREES=0 shows which";
-    else if (code == SHELL_SIGNAL_BASE + SIGKILL)
+    else if (code == text_exit_code(SIGKILL))
         remedy = "Unless the step was cancelled, check its memory";
     error_set(&failure->why, "%s%s. %s", fate_describe(fate).text, when, remedy);
     return true;

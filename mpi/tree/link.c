@@ -1,18 +1,13 @@
-/* A message is its type and its length, as u32, then that many bytes. */
 #include "mpi/tree/link.h"
 
 #include "common/loop.h"
 #include "common/stream.h"
 #include "common/text.h"
 
-#include <endian.h>
 #include <string.h>
-#include <sys/param.h>
 
 enum {
-    HEADER_LENGTH = 8,
     STRANGER_LENGTH_MAX = 2048, /* the longest message before authentication */
-    READ_AHEAD = 16 * 1024,
     DIAL_ATTEMPTS = 5,
     REDIAL_MS = 100,
 };
@@ -66,31 +61,28 @@ bool link_heard(struct link *link)
     return heard;
 }
 
-static void put_header(struct link *link, enum message_type type, size_t length)
+size_t link_backlog(const struct link *link)
 {
-    const uint32_t header[] = {htobe32(type), htobe32((uint32_t)length)};
-
-    stream_put(link->stream, header, sizeof(header));
+    return stream_backlog(link->stream);
 }
 
 void link_send(struct link *link, enum message_type type, struct buffer *body)
 {
-    put_header(link, type, body->length);
-    stream_put_shared(link->stream, body, 0, body->length);
-    stream_flush(link->stream);
+    stream_send_frame(link->stream, type, body);
 }
 
 void link_send_empty(struct link *link, enum message_type type)
 {
-    put_header(link, type, 0);
-    stream_flush(link->stream);
+    link_send(link, type, &(struct buffer){0});
 }
 
-static void send_text(struct link *link, enum message_type type, const char *text)
+void link_send_text(struct link *link, enum message_type type, const char *text)
 {
-    put_header(link, type, strlen(text) + 1);
-    stream_put(link->stream, text, strlen(text) + 1);
-    stream_flush(link->stream);
+    struct buffer *body = buffer_create();
+
+    buffer_put_string(body, text);
+    link_send(link, type, body);
+    buffer_release(body);
 }
 
 static int send_credential(struct link *link, struct error *err)
@@ -101,7 +93,7 @@ static int send_credential(struct link *link, struct error *err)
 
     if (!credential)
         return -1;
-    send_text(link, MESSAGE_CREDENTIAL, credential);
+    link_send_text(link, MESSAGE_CREDENTIAL, credential);
     free(credential);
     return 0;
 }
@@ -131,32 +123,19 @@ static int authenticate(struct link *link, uint32_t type, struct reader *body, s
 /* Handle every whole message in the input. */
 static int dispatch(struct link *link, struct error *err)
 {
-    struct evbuffer *input = link->stream->input;
-    size_t needed = 0;
+    while (!link->destroyed) {
+        struct reader body;
+        uint32_t type = 0;
+        int taken = stream_take_frame(
+            link->stream, link->open ? MESSAGE_LENGTH_MAX : STRANGER_LENGTH_MAX, &type, &body, err);
 
-    while (!link->destroyed && evbuffer_get_length(input) >= HEADER_LENGTH) {
-        struct reader header = reader_of(evbuffer_pullup(input, HEADER_LENGTH), HEADER_LENGTH);
-        uint32_t type = reader_u32(&header);
-        uint32_t length = reader_u32(&header);
-        size_t total = HEADER_LENGTH + (size_t)length;
-
-        if (length > (link->open ? MESSAGE_LENGTH_MAX : STRANGER_LENGTH_MAX))
-            return error_set(err, "a message of %u bytes is too long", length);
-        if (evbuffer_get_length(input) < total) {
-            needed = total;
-            break;
-        }
-
-        const uint8_t *bytes = must_have(evbuffer_pullup(input, (ssize_t)total));
-        struct reader body = reader_of(bytes + HEADER_LENGTH, length);
-
+        if (taken <= 0)
+            return taken;
         if (link->open)
             link->ops->message(link->arg, link, type, &body);
         else if (authenticate(link, type, &body, err) < 0)
             return -1;
-        evbuffer_drain(input, total);
     }
-    stream_limit(link->stream, MAX(needed, (size_t)READ_AHEAD));
     return 0;
 }
 
@@ -183,7 +162,7 @@ static void on_input(void *arg)
     link->calling_back = true;
     if (dispatch(link, &err) < 0) {
         if (!link->open && link->side == AUTH_ANSWERER)
-            send_text(link, MESSAGE_REFUSED, err.text);
+            link_send_text(link, MESSAGE_REFUSED, err.text);
         link->ops->closed(link->arg, link, err.text);
     } else if (!link->destroyed && link->stream->ended) {
         on_stream_end(link);
@@ -200,7 +179,7 @@ static int dial(struct link *link, struct error *err)
     if (fd < 0)
         return -1;
     link->attempts++;
-    link->stream = stream_create(link->base, fd, READ_AHEAD, on_input, link);
+    link->stream = stream_create(link->base, fd, STREAM_READ_AHEAD, on_input, link);
     timer_start(link->timer, LINK_OPEN_TIMEOUT_MS);
     evutil_secure_rng_get_bytes(link->claim.nonce, sizeof(link->claim.nonce));
     return send_credential(link, err);
@@ -245,7 +224,7 @@ struct link *link_answer(struct event_base *base, const struct auth *auth, int f
     struct link *link = create(base, auth, AUTH_ANSWERER, ops, arg);
 
     link->claim.port = net_local_address(fd).port;
-    link->stream = stream_create(base, fd, READ_AHEAD, on_input, link);
+    link->stream = stream_create(base, fd, STREAM_READ_AHEAD, on_input, link);
     timer_start(link->timer, LINK_OPEN_TIMEOUT_MS);
     return link;
 }

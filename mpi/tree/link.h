@@ -37,6 +37,8 @@ void link_hand_over(struct link *link, const struct link_ops *ops, void *arg);
 /* These need an open link. */
 void link_send(struct link *link, enum message_type type, struct buffer *body); /* shares it */
 void link_send_empty(struct link *link, enum message_type type);
+void link_send_text(struct link *link, enum message_type type, const char *text);
+size_t link_backlog(const struct link *link); /* bytes not yet sent */
 int link_fd(const struct link *link);
 
 /* Has any byte arrived since the last call? */

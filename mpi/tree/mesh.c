@@ -191,6 +191,11 @@ struct tree *mesh_tree(const struct mesh *mesh)
     return mesh->tree;
 }
 
+size_t mesh_backlog(const struct mesh *mesh)
+{
+    return mesh->parent.link ? link_backlog(mesh->parent.link) : 0;
+}
+
 bool mesh_has_parent(const struct mesh *mesh)
 {
     return mesh->parent.link != NULL;

@@ -31,6 +31,9 @@ bool mesh_adopt(struct mesh *mesh, struct link *link, struct reader *body);
 /* Tell the parent that this subtree is done. It answers by closing the link. */
 void mesh_say_goodbye(struct mesh *mesh);
 
+/* Bytes that wait to go to the parent. */
+size_t mesh_backlog(const struct mesh *mesh);
+
 bool mesh_has_parent(const struct mesh *mesh);
 bool mesh_awaits_children(const struct mesh *mesh); /* some have yet to attach */
 bool mesh_is_needed(const struct mesh *mesh);       /* some child still depends on this agent */

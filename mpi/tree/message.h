@@ -4,7 +4,7 @@
 
 enum {
     /* Agents of one step must agree on this. Raise it when any message changes. */
-    MESSAGE_PROTOCOL = 1,
+    MESSAGE_PROTOCOL = 2,
     /* The largest collective, with a header for each rank. */
     MESSAGE_LENGTH_MAX = (1 << 30) + (1 << 28),
 };
@@ -35,6 +35,15 @@ enum message_type {
     MESSAGE_STALLED,  /* up: collective's number, text */
     MESSAGE_ROLLCALL, /* down: collective's number */
     MESSAGE_ANSWER,   /* up: a rank of the node, then its missing ranks */
+
+    /* mpi/contain/, with the fields of bulletin.h */
+    MESSAGE_ORDER,    /* down, and from srig */
+    MESSAGE_BULLETIN, /* up */
+
+    /* To srig, which may get MESSAGE_REFUSED instead. */
+    MESSAGE_ROW,    /* a rank's row */
+    MESSAGE_EVENTS, /* JSON lines */
+    MESSAGE_OVER,   /* nothing more is to come */
 
     MESSAGE_TYPES
 };

@@ -1,0 +1,16 @@
+bin_PROGRAMS = srig
+srig_SOURCES = \
+	cli/call.c cli/call.h \
+	cli/errand.c cli/errand.h \
+	cli/events.c \
+	cli/kill.c \
+	cli/limit.c \
+	cli/main.c cli/srig.h \
+	cli/ps.c \
+	cli/rows.c cli/rows.h \
+	cli/site.c cli/site.h \
+	cli/stat.c \
+	cli/suspend.c \
+	cli/target.c cli/target.h \
+	cli/wait.c
+srig_LDADD = libagent.la libcompat.la -lslurm

@@ -1,0 +1,39 @@
+#include "cli/errand.h"
+#include "cli/srig.h"
+#include "common/text.h"
+
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An event with no rank is a count of dropped ones, which concerns every reader. */
+static bool is_wanted(const char *ranks, const char *line, size_t length)
+{
+    json_t *event = json_loadb(line, length, 0, NULL);
+    const json_t *rank = json_object_get(event, "rank");
+    bool wanted = !rank || text_lists_rank(ranks, (uint32_t)json_integer_value(rank));
+
+    json_decref(event);
+    return wanted;
+}
+
+static void print(const struct errand *errand, const char *lines)
+{
+    const char *ranks = errand->target.ranks;
+
+    for (const char *end = NULL; (end = strchr(lines, '\n')); lines = end + 1) {
+        if (!ranks[0] || is_wanted(ranks, lines, (size_t)(end - lines)))
+            fwrite(lines, 1, (size_t)(end + 1 - lines), stdout);
+    }
+    if (fflush(stdout) != 0)
+        err(EXIT_FAILURE, "cannot write the output");
+}
+
+int srig_events(int argc, char *argv[])
+{
+    static const struct argp parser = {.doc = "Print the ranks' failures so far, and then every "
+                                              "event until their trees are empty, as JSON lines."};
+    struct errand errand = {.order.verb = ORDER_FOLLOW, .on_events = print};
+
+    return errand_run(&errand, &parser, argc, argv);
+}

@@ -1,0 +1,19 @@
+/* srig's subcommands. Each is given its own name as argv[0], and returns the exit status. */
+#ifndef RIGGING_SRIG_H
+#define RIGGING_SRIG_H
+
+enum {
+    SRIG_EXIT_USAGE = 2,
+    SRIG_EXIT_TIMEOUT = 124
+};
+
+int srig_ps(int argc, char *argv[]);
+int srig_stat(int argc, char *argv[]);
+int srig_events(int argc, char *argv[]);
+int srig_suspend(int argc, char *argv[]);
+int srig_resume(int argc, char *argv[]);
+int srig_kill(int argc, char *argv[]);
+int srig_wait(int argc, char *argv[]);
+int srig_limit(int argc, char *argv[]);
+
+#endif

@@ -1,0 +1,44 @@
+#include "spank/berth.h"
+
+#include "common/cgroup.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Slurm signals whatever shares slurmstepd's own version 2 cgroup. */
+#define BESIDE_STEPD "../rigging-agent"
+
+static int open_if(const char *controller, const char *part)
+{
+    struct cgroup_place own;
+
+    if (cgroup_find(getpid(), controller, &own) < 0 || !strstr(own.path, part))
+        return -1;
+    return cgroup_open_of(getpid(), controller);
+}
+
+void berth_take(pid_t agent)
+{
+    int own = open_if("memory", "/job_");
+
+    if (own >= 0) {
+        cgroup_write(own, "cgroup.procs", "%d", agent);
+    } else if ((own = open_if(CGROUP_V2, "/step_")) >= 0) {
+        mkdirat(own, BESIDE_STEPD, 0755);
+        cgroup_write(own, BESIDE_STEPD "/cgroup.procs", "%d", agent);
+    }
+    if (own >= 0)
+        close(own);
+}
+
+void berth_give_up(void)
+{
+    int own = open_if(CGROUP_V2, "/step_");
+
+    if (own < 0)
+        return;
+    unlinkat(own, BESIDE_STEPD, AT_REMOVEDIR);
+    close(own);
+}

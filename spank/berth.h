@@ -1,0 +1,16 @@
+/*
+ * The agent's place in Slurm's cgroups: its memory counts against the job, but Slurm's signals to
+ * the step pass it by. Where Slurm uses no cgroups, these do nothing.
+ */
+#ifndef RIGGING_BERTH_H
+#define RIGGING_BERTH_H
+
+#include <sys/types.h>
+
+/* Call it once slurmstepd has joined the step's cgroups. */
+void berth_take(pid_t agent);
+
+/* Remove what berth_take made, once the agent has exited or left the job. */
+void berth_give_up(void);
+
+#endif

@@ -1,0 +1,257 @@
+/*
+ * An option given to sbatch or salloc comes back in srun as a call before those for srun's own, so
+ * later calls override earlier ones. A variable counts only where no option has spoken.
+ */
+#include "spank/options.h"
+
+#include "common/array.h"
+#include "common/text.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum choice {
+    UNSAID,
+    YES,
+    NO
+};
+
+/* What one source has said. */
+struct wishes {
+    bool has_mpi_timeout;
+    uint32_t mpi_timeout_s;
+    enum choice contain;
+    struct limits limits;
+    enum choice report;
+    char events_file[PATH_MAX];
+};
+
+static struct {
+    int argc;
+    char **argv;
+    struct wishes given;
+    struct wishes inherited; /* from the variables */
+    struct options settled;
+    unsigned parts;
+} state;
+
+static enum choice read_choice(const char *value)
+{
+    if (text_is_word(value, "on yes true") || strcmp(value, "1") == 0 || !value[0])
+        return YES;
+    return text_is_word(value, "off no false") || strcmp(value, "0") == 0 ? NO : UNSAID;
+}
+
+static int refuse(const char *value, const char *remedy, struct error *err)
+{
+    char shown[160];
+
+    text_escape(shown, sizeof(shown), value, strlen(value));
+    return error_set(err, "'%s' %s", shown, remedy);
+}
+
+static int take_mpi_timeout(const char *value, struct wishes *wishes, struct error *err)
+{
+    wishes->has_mpi_timeout = true;
+    if (text_parse_duration(value, &wishes->mpi_timeout_s) < 0)
+        return refuse(value, "is not a time; write " TEXT_DURATION_FORMS, err);
+    return 0;
+}
+
+static int take_contain(const char *value, struct wishes *wishes, struct error *err)
+{
+    enum choice choice = read_choice(value);
+
+    wishes->contain = choice == NO ? NO : YES;
+    if (choice == NO)
+        wishes->limits = (struct limits){0};
+    return choice == UNSAID ? limits_parse(value, &wishes->limits, err) : 0;
+}
+
+static int take_events(const char *value, struct wishes *wishes, struct error *err)
+{
+    if (!value[0] || strlen(value) >= sizeof(wishes->events_file))
+        return refuse(value, "is not a file's name; write one such as events-%j.jsonl", err);
+    memcpy(wishes->events_file, value, strlen(value) + 1);
+    return 0;
+}
+
+static int take_report(const char *value, struct wishes *wishes, struct error *err)
+{
+    wishes->report = read_choice(value);
+    return wishes->report == UNSAID ? refuse(value, "is not valid; write on or off", err) : 0;
+}
+
+/* Only Slurm knows where plugstack.conf is, and how to read it. */
+static int take_site(const char *value, struct wishes *wishes, struct error *err)
+{
+    struct settings site;
+
+    (void)value;
+    (void)wishes;
+    if (settings_read(state.argc, state.argv, &site, err) < 0)
+        return -1;
+    printf("%u\n%u\n%s\n", site.agent.port_low, site.agent.port_high, site.agent.munge_socket);
+    exit(EXIT_SUCCESS);
+}
+
+enum {
+    NO_VALUE,
+    NEEDS_VALUE,
+    MAY_HAVE_VALUE
+};
+
+static const struct known_option {
+    const char *name;
+    const char *variable;
+    int (*take)(const char *value, struct wishes *wishes, struct error *err);
+    int has_value;
+    const char *form;
+    const char *usage;
+} known[] = {
+    {"mpi-timeout", "SLURM_RIGGING_MPI_TIMEOUT", take_mpi_timeout, NEEDS_VALUE, "TIME",
+     "With --mpi=pmgr: how long a collective waits for a missing rank."},
+    {"contain", "SLURM_RIGGING_CONTAIN", take_contain, MAY_HAVE_VALUE, "LIMITS",
+     "Contain each rank's process tree, under limits such as mem=2G,procs=64,cpu-time=1h,"
+     "wall-time=2h,proc-mem=1G,proc-cpu-time=10m,warn-mem=1G,on-fail=task."},
+    {"contain-events", "SLURM_RIGGING_CONTAIN_EVENTS", take_events, NEEDS_VALUE, "FILE",
+     "Contain, and append the ranks' events to FILE as JSON lines."},
+    {"contain-report", "SLURM_RIGGING_CONTAIN_REPORT", take_report, MAY_HAVE_VALUE, "off",
+     "Contain, and print each rank's accounts at the end."},
+    {"rigging-site", NULL, take_site, NO_VALUE, NULL, "Print what srig needs to know, and exit."},
+};
+
+/* The nodes get what srun has settled, in other ways. */
+static int on_option(int index, const char *value, int remote)
+{
+    struct error err;
+
+    /* That is how sbatch passes on an option that had no value. */
+    if (!value || strcmp(value, "(null)") == 0)
+        value = "";
+    if (remote || known[index].take(value, &state.given, &err) == 0)
+        return 0;
+    slurm_error("rigging: --%s: %s", known[index].name, err.text);
+    return -1;
+}
+
+void options_register(spank_t spank, int argc, char *argv[])
+{
+    state.argc = argc;
+    state.argv = argv;
+    for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
+        const struct known_option *option = &known[i];
+
+        spank_option_register(spank,
+                              &(struct spank_option){(char *)option->name, (char *)option->form,
+                                                     (char *)option->usage, option->has_value,
+                                                     (int)i, on_option});
+    }
+}
+
+static int read_variables(void)
+{
+    struct error err;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
+        const char *value = known[i].variable ? getenv(known[i].variable) : NULL;
+
+        if (value && value[0] && known[i].take(value, &state.inherited, &err) < 0) {
+            slurm_error("rigging: %s: %s", known[i].variable, err.text);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static void apply(const struct wishes *wishes, struct options *options)
+{
+    if (wishes->has_mpi_timeout) {
+        options->has_mpi_timeout = true;
+        options->mpi_timeout_s = wishes->mpi_timeout_s;
+    }
+    if (wishes->report != UNSAID)
+        options->report = wishes->report == YES;
+    if (wishes->events_file[0])
+        options->events_file = wishes->events_file;
+    limits_merge(&options->asked, &wishes->limits);
+    options->contain |= wishes->contain == YES || options->report || options->events_file;
+    if (wishes->contain == NO) {
+        options->contain = options->report = false;
+        options->events_file = NULL;
+        options->asked = (struct limits){0};
+    }
+}
+
+static int ask_site(struct options *options, struct error *err)
+{
+    struct settings site;
+    struct limits granted;
+    int result = settings_read(state.argc, state.argv, &site, err);
+
+    if (site.contain.always && state.given.contain == NO)
+        return error_set(err, "--contain=off: this site contains every step; leave the option out");
+    options->contain |= site.contain.always;
+    if (!options->contain)
+        return 0;
+    if (result < 0 || limits_grant(&site.contain, &options->asked, &granted, err) < 0)
+        return -1;
+    options->fails_step = granted.of[LIMIT_ON_FAIL] != LIMIT_FAIL_TASK;
+    return 0;
+}
+
+int options_settle(void)
+{
+    struct options options = {0};
+    struct error err;
+
+    if (read_variables() < 0)
+        return -1;
+    apply(&state.inherited, &options);
+    apply(&state.given, &options);
+
+    int result = ask_site(&options, &err);
+
+    if (result == 0 && state.parts++ > 0 && spank_context() == S_CTX_LOCAL &&
+        memcmp(&options.asked, &state.settled.asked, sizeof(options.asked)) != 0)
+        result =
+            error_set(&err, "the parts of a heterogeneous step share their limits; give "
+                            "--contain before the first ':', and use srig limit for some ranks");
+    state.settled = options;
+    if (result < 0)
+        slurm_error("rigging: %s", err.text);
+    return result;
+}
+
+const struct options *options_get(void)
+{
+    return &state.settled;
+}
+
+int options_open_events(uint32_t job, uint32_t step, struct error *err)
+{
+    char path[PATH_MAX + 16];
+    char shown[256];
+    size_t used = 0;
+
+    for (const char *at = state.settled.events_file; *at && used < PATH_MAX; at++) {
+        if (at[0] == '%' && (at[1] == 'j' || at[1] == 's')) {
+            used +=
+                (size_t)snprintf(path + used, sizeof(path) - used, "%u", *++at == 'j' ? job : step);
+        } else {
+            path[used++] = *at;
+            at += at[0] == '%' && at[1] == '%';
+        }
+    }
+    path[used] = '\0';
+    text_escape(shown, sizeof(shown), path, used);
+
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
+
+    if (fd < 0)
+        return error_set(err, "--contain-events: cannot write to '%s': %m", shown);
+    return fd;
+}

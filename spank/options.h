@@ -1,0 +1,29 @@
+/* The user's options and variables, read by srun, sbatch and salloc. */
+#ifndef RIGGING_OPTIONS_H
+#define RIGGING_OPTIONS_H
+
+#include "spank/settings.h"
+
+#include <slurm/spank.h>
+
+struct options {
+    bool has_mpi_timeout;
+    uint32_t mpi_timeout_s;
+    bool contain;
+    struct limits asked; /* without the site's defaults */
+    bool fails_step;     /* on-fail=step */
+    bool report;
+    const char *events_file; /* NULL for none */
+};
+
+void options_register(spank_t spank, int argc, char *argv[]);
+
+/* Add the variables and the site's say, once for each part of a step. Logs, and returns -1. */
+int options_settle(void);
+
+const struct options *options_get(void);
+
+/* Open the events file of a step, to append. */
+int options_open_events(uint32_t job, uint32_t step, struct error *err);
+
+#endif
