@@ -22,7 +22,7 @@ static void put(json_t *object, const char *key, json_t *value)
 
 static void put_count(json_t *object, const char *key, uint64_t value)
 {
-    put(object, key, json_integer((json_int_t)value));
+    put(object, key, json_integer(value > INT64_MAX ? 0 : (json_int_t)value));
 }
 
 static void put_seconds(json_t *object, const char *key, uint64_t us)

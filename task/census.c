@@ -232,8 +232,10 @@ static void on_dropped(void *arg, uint64_t count)
                 &(struct bulletin){BULLETIN_DROPPED, .number = (uint32_t)MIN(count, UINT32_MAX)});
     for (struct entry *entry = census->by_pid, *next = NULL; entry; entry = next) {
         next = entry->hh.next;
-        if (kill(entry->process.pid, 0) < 0)
-            discard(census, entry);
+        if (kill(entry->process.pid, 0) == 0)
+            continue;
+        tell_start(census, entry);
+        discard(census, entry);
     }
     FOR_EACH_RANK (rank, warden) {
         if (rank->phase != RANK_LIVE)

@@ -36,7 +36,9 @@ static bool clear(int hierarchy, const struct ledger_entry *entry, bool is_last_
     if (entry->is_v2)
         cgroup_write(cgroup, "cgroup.kill", "1");
 
-    int home = entry->is_ours && is_last_try ? cgroup_open(hierarchy, entry->home) : -1;
+    int home = entry->is_ours && is_last_try
+                   ? cgroup_open(hierarchy, entry->is_v2 ? entry->home : ".")
+                   : -1;
 
     if (home >= 0) {
         cgroup_for_each_process(cgroup, send_home, &home);

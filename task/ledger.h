@@ -21,7 +21,7 @@ int ledger_add(int ledger, const struct ledger_entry *entry);
 
 /*
  * Kill what is in the cgroups, and remove them. Whatever has not died in time is handed back to
- * Slurm's. Returns whether all is gone.
+ * Slurm's, or in version 1 put where Slurm puts such processes. Returns whether all is gone.
  */
 bool ledger_sweep(int ledger, unsigned patience_ms);
 

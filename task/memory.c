@@ -145,7 +145,9 @@ bool memory_sample(struct memory *memory)
     uint64_t shared = cgroup_field(&stat, "shmem");
     uint64_t anon = cgroup_field(&stat, memory->files->anon) + shared;
     uint64_t cache = less(cgroup_field(&stat, memory->files->cache), shared);
-    uint64_t other = MAX(cache, less(usage, anon));
+    /* Memory may have been freed while the lines were read. */
+    uint64_t usage_after = read_number(memory->usage_fd);
+    uint64_t other = MAX(cache, less(MIN(usage, usage_after), anon));
     uint64_t spike = peak > memory->last_peak ? less(peak, MAX(other, memory->last_other)) : 0;
     uint64_t swap = cgroup_field(&stat, "swap");
 

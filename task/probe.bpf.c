@@ -149,6 +149,19 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     return 0;
 }
 
+/* Returns the thread's bytes. */
+static __always_inline __u64 count_io(struct probe_rank *rank, struct task_struct *thread, int sign)
+{
+    __u64 read_bytes = BPF_CORE_READ(thread, ioac.rchar);
+    __u64 write_bytes = BPF_CORE_READ(thread, ioac.wchar);
+
+    __sync_fetch_and_add(&rank->read_bytes, sign * read_bytes);
+    __sync_fetch_and_add(&rank->write_bytes, sign * write_bytes);
+    __sync_fetch_and_add(&rank->reads, sign * BPF_CORE_READ(thread, ioac.syscr));
+    __sync_fetch_and_add(&rank->writes, sign * BPF_CORE_READ(thread, ioac.syscw));
+    return read_bytes + write_bytes;
+}
+
 SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args *context)
 {
@@ -160,8 +173,11 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
 
     int pid = pid_of(context->args[0]);
 
-    if (pid == rank->task)
+    /* What the task has read and written so far was Slurm's doing. */
+    if (pid == rank->task && !rank->armed) {
         rank->armed = true;
+        count_io(rank, current(), -1);
+    }
     tell(RECORD(PROBE_EXEC, local, pid, 0), current(), false);
     return 0;
 }
@@ -176,14 +192,7 @@ int on_exit(struct bpf_raw_tracepoint_args *context)
     if (!rank)
         return 0;
 
-    __u64 read_bytes = BPF_CORE_READ(thread, ioac.rchar);
-    __u64 write_bytes = BPF_CORE_READ(thread, ioac.wchar);
-
-    __sync_fetch_and_add(&rank->read_bytes, read_bytes);
-    __sync_fetch_and_add(&rank->write_bytes, write_bytes);
-    __sync_fetch_and_add(&rank->reads, BPF_CORE_READ(thread, ioac.syscr));
-    __sync_fetch_and_add(&rank->writes, BPF_CORE_READ(thread, ioac.syscw));
-
+    __u64 io_bytes = count_io(rank, thread, 1);
     struct signal_struct *process = BPF_CORE_READ(thread, signal);
 
     if (BPF_CORE_READ(process, live.counter) != 0 || !is_first(&exits_seen, thread))
@@ -195,7 +204,7 @@ int on_exit(struct bpf_raw_tracepoint_args *context)
     bool is_victim = status == SIGKILL && BPF_CORE_READ(process, oom_mm);
     struct probe_record record = RECORD(is_victim ? PROBE_OOM : PROBE_EXIT, local, pid, status);
 
-    record.did_much_io = read_bytes + write_bytes > MUCH_IO_BYTES;
+    record.did_much_io = io_bytes > MUCH_IO_BYTES;
     tell(record, thread, is_victim || record.did_much_io || pid == rank->task);
     return 0;
 }

@@ -31,7 +31,7 @@ struct probe_rank {
     __u64 peak;
     __u64 gluttons; /* processes killed at process_pages_max */
 
-    /* Of the threads that have exited. */
+    /* Of the threads that have exited, less the task's before it was armed; so they may wrap. */
     __u64 read_bytes;
     __u64 write_bytes;
     __u64 reads;

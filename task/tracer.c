@@ -131,18 +131,17 @@ void tracer_drain(struct tracer *tracer)
 
     tracer->taken = 0;
     ring_buffer__consume(tracer->ring);
+    /* Whoever drains may have taken the record that was to wake the loop. */
+    if (!tracer->node->dozing && !timer_running(tracer->gather))
+        timer_start(tracer->gather, GATHER_MS);
     tracer->dropped += lost;
     if (lost > 0)
         tracer->ops->dropped(tracer->arg, lost);
 }
 
-static void on_wake(EVENT_UNUSED, void *arg)
+static void on_wake(EVENT_UNUSED, void *tracer)
 {
-    struct tracer *tracer = arg;
-
     tracer_drain(tracer);
-    if (!timer_running(tracer->gather))
-        timer_start(tracer->gather, GATHER_MS);
 }
 
 static void on_gathered(EVENT_UNUSED, void *arg)
@@ -150,10 +149,9 @@ static void on_gathered(EVENT_UNUSED, void *arg)
     struct tracer *tracer = arg;
 
     tracer_drain(tracer);
-    if (tracer->taken > 0) {
-        timer_start(tracer->gather, GATHER_MS);
+    if (tracer->taken > 0)
         return;
-    }
+    event_del(tracer->gather);
     tracer->node->dozing = true;
     atomic_thread_fence(memory_order_seq_cst);
     tracer_drain(tracer);

@@ -12,6 +12,7 @@ BASE_PACKAGES=(
 )
 TEST_PACKAGES=(bats clang-format clang-tidy git shellcheck)
 FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm)
+VM_PACKAGES=(busybox-static cpio qemu-system-x86)
 
 AS_ROOT=()
 ((EUID == 0)) || AS_ROOT=(sudo --preserve-env)

@@ -36,6 +36,8 @@ all_suites() {
     suite 'unit tests' unit_tests
     check 'make distcheck' make -C build/obj -j"$(nproc)" distcheck
     suite 'cluster tests' ./dev cluster --root -- bats --tap --timing tests/cluster
+    suite 'containment on cgroup v2, in QEMU' env PATIENCE_S=40 \
+        ./dev cluster -N2 --vm v2 --root -- bats --tap --timing --filter-tags cgroups tests/cluster
     suite 'tests with clusters of their own' bats --tap --timing tests/standalone
 }
 

@@ -206,8 +206,8 @@ bool mesh_awaits_children(const struct mesh *mesh)
     return mesh->children_came < mesh->child_count;
 }
 
+/* Even if the step is ending: a late node that found no parent would blame the network. */
 bool mesh_is_needed(const struct mesh *mesh)
 {
-    return mesh->children_left < mesh->children_came ||
-           (mesh_awaits_children(mesh) && !tree_is_ending(mesh->tree));
+    return mesh->children_left < mesh->child_count;
 }

@@ -10,7 +10,7 @@ user() {
 
 # Hold all four nodes, so that srun's time is the step's alone.
 allocate() {
-    SLURM_JOB_ID=$(user salloc --no-shell -N4 --exclusive 2>&1 | grep -Eo '[0-9]+$' | head -n 1)
+    SLURM_JOB_ID=$(user salloc --no-shell -N4 --exclusive --mem=0 2>&1 | grep -Eo '[0-9]+$' | head -n 1)
     export SLURM_JOB_ID
 }
 

@@ -11,12 +11,6 @@ start_waiting_step() {
     eventually has_printed '^up' 4
 }
 
-# Use a changed plugstack.conf, or another file, on one node only.
-cover_on_node() {
-    on_node "$1" mount --bind "$2" "$3"
-    UNDO+=("on_node $1 umount $3")
-}
-
 @test "a killed agent, wherever it is in the tree" {
     site_arguments fanout=2
     for node in n1 n2 n3 n4; do

@@ -23,7 +23,7 @@ teardown() {
     if ! eventually cluster_is_clean; then
         leftovers
         scancel --partition=all
-        find /sys/fs/cgroup -depth -type d -path '*/job_*' -delete
+        find /sys/fs/cgroup -depth -type d \( -path '*/job_*' -o -name 'rigging.*' \) -delete
         return 1
     fi
 }
@@ -33,7 +33,7 @@ leftovers() {
     sinfo --noheader --format='%N %t %E' | grep -v ' idle '
     pgrep -a -u user,other
     pgrep -a -f '^(rigging-|slurmstepd: )'
-    find /sys/fs/cgroup -name 'job_*' -prune
+    find /sys/fs/cgroup \( -name 'job_*' -o -name 'rigging.*' \) -prune
     find /proc/"$(node_pid n1)"/root/{tmp,dev/shm} -mindepth 1
 }
 
@@ -65,6 +65,12 @@ pids_on() {
 
 site_arguments() {
     sed -i "/^required/s|\$| $*|" /etc/slurm/plugstack.conf
+}
+
+# Use a changed plugstack.conf, or another file, on one node only.
+cover_on_node() {
+    on_node "$1" mount --bind "$2" "$3"
+    UNDO+=("on_node $1 umount $3")
 }
 
 # Run a command as the user in the background. finish then stands in for bats's run.

@@ -1,14 +1,12 @@
 /*
- * pmgr-play STEP...: a pmgr program that does what its arguments say, and checks every result.
- *
- * A step is VERB or VERB=A[,B]. "2:" before it confines it to rank 2, and "^2:" to the others.
+ * pmgr-play STEP...: a pmgr program that does what its arguments say (see play.h), and checks every
+ * result.
  * It uses only the public API, so it also runs on another implementation of the library.
  */
-#include "common/array.h"
 #include "common/must.h"
 #include "mpi/pmgr/client/pmgr_collective_client.h"
+#include "tests/programs/play.h"
 
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,12 +19,6 @@
 
 enum {
     EXIT_WRONG_RESULT = 99
-};
-
-struct step {
-    const char *text;
-    int a;
-    int b;
 };
 
 static int rank;
@@ -222,27 +214,6 @@ static void do_abort(const struct step *step)
     exit(step->b);
 }
 
-static void do_exit(const struct step *step)
-{
-    exit(step->a);
-}
-
-static void do_signal(const struct step *step)
-{
-    raise(step->a);
-}
-
-/* Die of SIGALRM in whatever step is running by then. */
-static void do_alarm(const struct step *step)
-{
-    alarm((unsigned)step->a);
-}
-
-static void do_sleep(const struct step *step)
-{
-    nanosleep(&(struct timespec){step->a / 1000, step->a % 1000 * 1000000L}, NULL);
-}
-
 static void do_say(const struct step *step)
 {
     (void)step;
@@ -267,10 +238,7 @@ static void do_lap(const struct step *step)
     printf("%lld\n", (long long)(now.tv_sec * INT64_C(1000000) + now.tv_usec - gate_us));
 }
 
-static const struct {
-    const char *name;
-    void (*run)(const struct step *step);
-} verbs[] = {
+static const struct verb verbs[] = {
     {"open", do_open},
     {"close", do_close},
     {"barrier", do_barrier},
@@ -284,41 +252,11 @@ static const struct {
     {"aggregate", do_aggregate},
     {"overreach", do_overreach}, /* SIZE */
     {"abort", do_abort},         /* CODE,STATUS */
-    {"exit", do_exit},           /* STATUS */
-    {"signal", do_signal},       /* NUMBER */
-    {"alarm", do_alarm},         /* SECONDS */
-    {"sleep", do_sleep},         /* MILLISECONDS */
     {"say", do_say},
     {"gate", do_gate},
     {"lap", do_lap},
+    {0},
 };
-
-static void run(const char *text)
-{
-    const char *colon = strchr(text, ':');
-    const char *verb = colon ? colon + 1 : text;
-    size_t length = strcspn(verb, "=");
-    bool others = text[0] == '^';
-    struct step step = {.text = text};
-    char *end = NULL;
-
-    if (colon && (strtol(text + others, NULL, 10) == rank) == others)
-        return;
-    if (!colon)
-        round_number++;
-    if (verb[length]) {
-        step.a = (int)strtol(verb + length + 1, &end, 10);
-        step.b = *end ? (int)strtol(end + 1, NULL, 10) : 0;
-    }
-    for (size_t i = 0; i < ARRAY_LENGTH(verbs); i++) {
-        if (strlen(verbs[i].name) == length && strncmp(verbs[i].name, verb, length) == 0) {
-            verbs[i].run(&step);
-            return;
-        }
-    }
-    fprintf(stderr, "pmgr-play: unknown step %s\n", text);
-    exit(EXIT_FAILURE);
-}
 
 int main(int argc, char *argv[])
 {
@@ -326,7 +264,9 @@ int main(int argc, char *argv[])
 
     pmgr_init(&argc, &argv, &ranks, &rank, &id);
     require(id != 0, &(struct step){.text = "pmgr_init"});
-    for (int i = 1; i < argc; i++)
-        run(argv[i]);
+    for (int i = 1; i < argc; i++) {
+        round_number += !strchr(argv[i], ':');
+        play_step(argv[i], rank, verbs);
+    }
     return pmgr_finalize();
 }

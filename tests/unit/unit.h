@@ -10,6 +10,8 @@
 #define ADD_TABLE_TEST(tcase, test, table) tcase_add_loop_test(tcase, test, 0, ARRAY_LENGTH(table))
 
 TCase *coll_case(void);
+TCase *limits_case(void);
+TCase *report_case(void);
 TCase *text_case(void);
 TCase *wire_case(void);
 

@@ -3,7 +3,7 @@
 
 STATE=/run/cluster # shared by all hosts: logs, Slurm's state, home directories
 PREFIX=/run/rigging
-UNSHARE=(unshare --cgroup --mount --pid --uts --ipc --fork --kill-child)
+UNSHARE=(unshare --mount --pid --uts --ipc --fork --kill-child)
 
 die() {
     echo "dev cluster: $*" >&2
@@ -34,7 +34,7 @@ own_cgroups() {
 
 # enter_cgroups NAME BASE...: move this shell to a new child of each base.
 enter_cgroups() {
-    local name=$1 base controller
+    local name=$1 base
     shift
     mkdir "${@/%//$name}"
     for base; do
@@ -44,7 +44,11 @@ enter_cgroups() {
         fi
         echo "$BASHPID" >"$base/$name/cgroup.procs"
     done
-    cgroups_are_v2 || return 0
+    ! cgroups_are_v2 || hand_controllers_down "$1"
+}
+
+hand_controllers_down() {
+    local controller
     for controller in $(<"$1/cgroup.controllers"); do
         echo "+$controller" >"$1/cgroup.subtree_control" ||
             die "cannot hand the controllers of $1 down, as other processes are in it"

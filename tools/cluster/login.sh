@@ -57,8 +57,8 @@ start_network() {
 }
 
 start_node() {
-    enter_cgroups "n$1" "${bases[@]}"
     exec setsid nsenter --net="/run/netns/n$1" "${UNSHARE[@]}" \
+        bash "$STATE/tools/enter.sh" "n$1" "${bases[*]}" \
         bash "$STATE/tools/node.sh" "$1" "$(interface_address "$1")"
 }
 

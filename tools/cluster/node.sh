@@ -29,6 +29,7 @@ EOF
 if cgroups_are_v2; then
     enter_cgroups init.scope /sys/fs/cgroup
     mkdir /sys/fs/cgroup/system.slice
+    hand_controllers_down /sys/fs/cgroup/system.slice
 fi
 start_munged "n$1"
 mkdir /run/slurmd

@@ -15,7 +15,9 @@ fi
 
 export CLUSTER_NODES=4 CLUSTER_ROOT='' CLUSTER_FABRIC='' CLUSTER_IPV6='' CLUSTER_HOSTS=n
 export CLUSTER_CONF='' CLUSTER_STAGE=${CLUSTER_STAGE:-$HERE/../../build/obj/stage}
-options=$(getopt -n 'dev cluster' -o +N: -l root,fabric:,ipv6,hosts:,conf: -- "$@") || exit 2
+arguments=("$@")
+vm=
+options=$(getopt -n 'dev cluster' -o +N: -l root,fabric:,ipv6,hosts:,conf:,vm: -- "$@") || exit 2
 eval "set -- $options"
 while [[ $1 != -- ]]; do
     case $1 in
@@ -25,6 +27,7 @@ while [[ $1 != -- ]]; do
     --ipv6) CLUSTER_IPV6=1 ;;
     --hosts) CLUSTER_HOSTS=$2 && shift ;;
     --conf) CLUSTER_CONF+=$2$'\n' && shift ;;
+    --vm) vm=$2 && shift ;;
     esac
     shift
 done
@@ -34,6 +37,9 @@ if [[ ! $CLUSTER_NODES =~ ^[1-9][0-9]{0,2}$ ]] || ((CLUSTER_NODES > NODES_MAX));
 fi
 [[ $CLUSTER_HOSTS =~ ^[a-z][a-z-]*$ ]] || die "--hosts takes lower-case letters and dashes"
 [[ -z $CLUSTER_FABRIC || -f $CLUSTER_FABRIC ]] || die "--fabric: no file $CLUSTER_FABRIC"
+[[ $vm =~ ^(v1|v2|)$ ]] || die "--vm takes v1 or v2"
+[[ -z $vm || -n ${CLUSTER_EMULATED:-} ]] ||
+    CLUSTER_EMULATED=1 exec "$HERE/vm.sh" "$vm" "$HERE/start.sh" "${arguments[@]}"
 
 mapfile -t bases < <(own_cgroups)
 if [[ -n ${CLUSTER_DELEGATED:-} ]]; then
@@ -72,9 +78,6 @@ trap 'exit 129' HUP
 trap 'exit 130' INT
 trap 'exit 143' TERM
 
-(
-    enter_cgroups "rigging-cluster.$$" "${bases[@]}"
-    exec env --default-signal=INT,QUIT setpriv --pdeathsig KILL \
-        "${UNSHARE[@]}" --net "$HERE/login.sh" "$@"
-) <&0 &
+env --default-signal=INT,QUIT setpriv --pdeathsig KILL "${UNSHARE[@]}" --net \
+    "$HERE/enter.sh" "rigging-cluster.$$" "${bases[*]}" "$HERE/login.sh" "$@" <&0 &
 wait $!

@@ -1,0 +1,69 @@
+#include "tests/programs/play.h"
+
+#include <err.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+void play_sleep_ms(int ms)
+{
+    nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000L}, NULL);
+}
+
+static void do_exit(const struct step *step)
+{
+    exit(step->a);
+}
+
+static void do_signal(const struct step *step)
+{
+    raise(step->a);
+}
+
+/* Die of SIGALRM in whatever step is running by then. */
+static void do_alarm(const struct step *step)
+{
+    alarm((unsigned)step->a);
+}
+
+static void do_sleep(const struct step *step)
+{
+    play_sleep_ms(step->a);
+}
+
+static const struct verb everyones[] = {
+    {"exit", do_exit}, {"signal", do_signal}, {"alarm", do_alarm}, {"sleep", do_sleep}, {0},
+};
+
+static bool run(const struct verb *verb, const char *name, const struct step *step)
+{
+    size_t length = strcspn(name, "=");
+
+    while (verb->name && (strlen(verb->name) != length || strncmp(verb->name, name, length) != 0))
+        verb++;
+    if (verb->name)
+        verb->run(step);
+    return verb->name;
+}
+
+void play_step(const char *text, int rank, const struct verb *verbs)
+{
+    const char *colon = strchr(text, ':');
+    const char *name = colon ? colon + 1 : text;
+    const char *equals = strchr(name, '=');
+    bool others = text[0] == '^';
+    struct step step = {.text = text};
+    char *end = NULL;
+
+    if (colon && (strtol(text + others, NULL, 10) == rank) == others)
+        return;
+    if (equals) {
+        step.a = (int)strtol(equals + 1, &end, 10);
+        step.b = *end ? (int)strtol(end + 1, NULL, 10) : 0;
+    }
+    if (!run(verbs, name, &step) && !run(everyones, name, &step))
+        errx(EXIT_FAILURE, "unknown step %s", text);
+}
