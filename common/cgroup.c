@@ -203,19 +203,16 @@ static const char *way_out(const struct membership *member)
     return NULL;
 }
 
-/* Returns how many moves there were to make. */
-static int move_out(pid_t pid)
+void cgroup_leave_job(pid_t pid)
 {
     FILE *list = open_memberships(pid);
     struct membership member;
-    int moves = 0;
 
     while (next_membership(list, &member)) {
         const char *way = way_out(&member);
 
         if (!way)
             continue;
-        moves++;
         member.controllers[strcspn(member.controllers, ",")] = '\0';
 
         int from = open_path(member.controllers, member.controllers[0] ? "." : member.place.path);
@@ -227,11 +224,4 @@ static int move_out(pid_t pid)
     }
     if (list)
         fclose(list);
-    return moves;
-}
-
-bool cgroup_leave_job(pid_t pid)
-{
-    move_out(pid);
-    return move_out(pid) == 0;
 }

@@ -47,8 +47,8 @@ void cgroup_for_each_process(int cgroup, void (*visit)(void *arg, pid_t pid), vo
 
 /*
  * Move a process out of a Slurm job's cgroups, to where slurmstepd goes before it removes them.
- * Returns false if it is still there: the kernel silently leaves one that has begun to exit.
+ * The kernel silently leaves one that has begun to exit.
  */
-bool cgroup_leave_job(pid_t pid);
+void cgroup_leave_job(pid_t pid);
 
 #endif

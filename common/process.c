@@ -13,8 +13,13 @@
 /* Of /proc/PID/stat, numbered as in proc(5). */
 enum {
     FIELD_PARENT = 4,
+    FIELD_FLAGS = 9,
     FIELD_THREADS = 20,
     FIELD_RESIDENT = 24
+};
+
+enum {
+    FLAG_EXITING = 4
 };
 
 void process_read_file(pid_t pid, const char *file, struct cgroup_text *contents)
@@ -42,6 +47,7 @@ int process_read_status(pid_t pid, struct process_status *status)
     rest += strlen(") S");
     for (int field = FIELD_PARENT; field <= FIELD_RESIDENT; field++)
         fields[field] = strtoull(rest, &rest, 10);
+    status->is_exiting = fields[FIELD_FLAGS] & FLAG_EXITING;
     status->parent = (pid_t)fields[FIELD_PARENT];
     status->threads = (uint32_t)fields[FIELD_THREADS];
     status->resident_bytes = fields[FIELD_RESIDENT] * (uint64_t)getpagesize();

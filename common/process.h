@@ -7,6 +7,7 @@
 struct process_status {
     char command[16];
     char state; /* as ps shows it */
+    bool is_exiting;
     pid_t parent;
     uint32_t threads;
     uint64_t resident_bytes;

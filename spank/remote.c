@@ -204,12 +204,19 @@ static bool agent_joined_tree(void)
     return remote.started && recv(remote.agent.control, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
 }
 
+static bool move_agent_out(void)
+{
+    struct process_status status;
+
+    cgroup_leave_job(remote.agent.pid);
+    return process_read_status(remote.agent.pid, &status) == 0 && !status.is_exiting;
+}
+
 /* Slurm removes the step's cgroups next, and cannot while the agent is in them. */
 static void vacate_step(void)
 {
-    if (remote.agent.pid != 0 && (launch_await_exit(&remote.agent, PROMPT_EXIT_MS) ||
-                                  (!cgroup_leave_job(remote.agent.pid) &&
-                                   launch_await_exit(&remote.agent, LINGER_CHECK_MS))))
+    if (remote.agent.pid != 0 &&
+        (launch_await_exit(&remote.agent, PROMPT_EXIT_MS) || !move_agent_out()))
         launch_stop(&remote.agent);
     berth_give_up();
 }

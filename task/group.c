@@ -97,7 +97,9 @@ int group_create(struct group *group, const struct ground *ground, uint32_t loca
         return -1;
     group->is_hidden = strcmp(basename(group->tree_entry.home), "task_special") == 0;
     group->events = openat(group->tree, "cgroup.events", O_RDONLY | O_CLOEXEC);
-    if (group->events < 0 || fsetxattr(group->tree, CGROUP_RANK_MARK, "1", 1, 0) < 0)
+    /* Slurm gives a task's cgroup to the user. */
+    if (group->events < 0 || fchown(group->tree, 0, 0) < 0 ||
+        fsetxattr(group->tree, CGROUP_RANK_MARK, "1", 1, 0) < 0)
         return error_set(err, "cannot use its cgroup: %m. Ask your admin to check the node");
     if (ground->v1_memory < 0)
         return 0;

@@ -30,4 +30,23 @@ show 'A rank aborts' 7 'rank 5 on n. aborted' \
 show 'A rank never arrives' 1 'timed out' \
     srun -N4 -n8 --mpi=pmgr --mpi-timeout=1s pmgr-play open 6:sleep=60000 barrier
 
+show 'One greedy rank is killed, and its neighbours finish' 137 'rank 2 on n.: killed at mem=64M' \
+    srun -N2 -n4 --contain=mem=64M,on-fail=task --contain-report \
+    tree-play hold=20 2:child 2:name=greedy 2:hold=200 2:end
+
+show 'No daemon outlives its step' 0 'killed 1 stray' \
+    srun --contain --contain-events=events tree-play daemon sleep=60000 end
+show 'Its events' 0 '"event":"stray"' cat events
+
+: >up
+srun -N2 -n2 --contain=procs=8 sh -c 'tree-play brood=2 say=up sleep=60000; :' >up 2>/dev/null &
+until (($(wc -l <up) == 2)) || ! kill -0 $!; do sleep 0.1; done
+job=$(squeue --noheader --states=running --format=%i)
+show 'Suspend one rank' 0 suspended srig suspend --json "$job:1"
+show 'Look at the trees' 0 'suspended .*tree-play' srig ps "$job"
+show 'Their accounts' 0 PEAK-ANON srig stat "$job"
+show 'Change a limit' 0 'mem=1G,procs=8' srig limit "$job" mem=1G
+show 'End them, suspended or not' 0 killed srig kill --exit-code=0 --json "$job"
+wait
+
 printf '\nAll as expected. For a shell on such a cluster: ./dev cluster\n'

@@ -88,7 +88,7 @@ CYCLIC=(-N4 --ntasks-per-node=2 --distribution=cyclic)
 
 @test "a bad timeout is refused at submission" {
     run pmgr --mpi-timeout=soon true
-    expect '!0' "mpi-timeout='soon' is not a time; write 90s"
+    expect '!0' "mpi-timeout: 'soon' is not a time; write 90s"
     SLURM_RIGGING_MPI_TIMEOUT=-1 run user sbatch --wrap=true
     expect '!0' "SLURM_RIGGING_MPI_TIMEOUT='-1' is not a time"
 }

@@ -52,6 +52,39 @@ footprint() {
     expect_count 8 ' of 8: ok$'
 }
 
+@test "no descendant outlives its step under any proctrack plugin" {
+    for plugin in linuxproc pgid; do
+        run "$DEV" cluster -N2 --conf "ProctrackType=proctrack/$plugin" --conf TaskPlugin=task/none -- sh -c '
+            srun -N2 --mpi=pmgr pmgr-play open barrier close say
+            srun -N2 --contain=mem=64M tree-play daemon sleep=60000 end
+            srun -N2 --contain tree-play daemon sleep=60000 end say=up sleep=60000 >up &
+            until test "$(grep -c up up)" = 2; do sleep 0.1; done
+            scancel --me
+            wait
+            sleep 0.5
+            rm up
+            ! pgrep -l "daemon|tree-play"'
+        expect 0 'rank 1 on n2: killed 1 stray'
+        expect_count 2 ' of 2: ok$'
+    done
+}
+
+@test "on cgroup v2 without task cgroups, Slurm's signals still reach a contained rank" {
+    run "$DEV" cluster -N1 --vm v2 --conf TaskPlugin=task/none -- sh -c '
+        srun --contain tree-play say=up sleep=60000 >up &
+        until test -s up; do sleep 0.1; done
+        scancel --signal=USR1 1.0
+        wait $!
+        echo "status $?"
+        srun --contain=mem=32M tree-play hold=100'
+    expect 137 '^status 138' 'rank 0 on n1: killed at mem=32M'
+}
+
+@test "on cgroup v1 alone, a rank cannot hide memory in swap" {
+    run "$DEV" cluster -N1 --vm v1 -- srun --contain=mem=32M tree-play child hold=100 end
+    expect 137 'rank 0 on n1: killed at mem=32M'
+}
+
 @test "--fabric brings a simulated fabric up" {
     cat >fabric.topo <<'EOF'
 Switch 4 "S-0000000000000100"

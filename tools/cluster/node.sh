@@ -28,6 +28,8 @@ link set eth0 up
 EOF
 if cgroups_are_v2; then
     enter_cgroups init.scope /sys/fs/cgroup
+    # slurmstepd leaves a job for the top cgroup, which takes a process only if it is the machine's.
+    mount --bind /sys/fs/cgroup/{init.scope/,}cgroup.procs
     mkdir /sys/fs/cgroup/system.slice
     hand_controllers_down /sys/fs/cgroup/system.slice
 fi

@@ -34,7 +34,7 @@ fetch_kernel() (
 ) 9>"$VM.lock" >&2
 
 RUN=$(mktemp -d)
-trap 'jobs -pr | xargs -r kill; wait; rm -rf "$RUN"' EXIT
+trap 'jobs -pr | xargs -r kill 2>/dev/null; wait; rm -rf "$RUN"' EXIT
 trap 'exit 130' INT
 trap 'exit 143' TERM HUP
 
