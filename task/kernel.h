@@ -9,15 +9,9 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-struct pid_namespace {
-    struct ns_common {
-        unsigned int inum;
-    } ns;
-};
-
 struct upid {
     int nr;
-    struct pid_namespace *ns;
+    void *ns;
 };
 
 struct pid {

@@ -19,7 +19,8 @@
 
 enum {
     CONTROL_FD = 0,
-    PRIORITY = -20, /* a limit must hold against a rank that keeps every CPU busy */
+    PRIORITY = -20,  /* a limit must hold against a rank that keeps every CPU busy */
+    LAUNCH_MS = 100, /* until then it has no priority, so that each enrolled rank starts at once */
     PARTING_TIMEOUT_US = 5000000,
     LAST_SWEEPS = 600, /* a second apart, for the cgroups of unkillable processes */
 };
@@ -170,6 +171,12 @@ static void on_terminate(EVENT_UNUSED, void *arg)
     end_ranks(warden);
 }
 
+static void on_launched(EVENT_UNUSED, void *arg)
+{
+    (void)arg;
+    setpriority(PRIO_PROCESS, 0, PRIORITY);
+}
+
 static void prepare(struct warden *warden, int ledger)
 {
     const struct charter *charter = &warden->charter;
@@ -204,6 +211,7 @@ static void run(struct warden *warden, const int fds[CHARTER_FDS])
     must_succeed(
         event_add(must_have(evsignal_new(warden->base, SIGTERM, on_terminate, warden)), NULL));
     prepare(warden, fds[CHARTER_FD_LEDGER]);
+    timer_start(timer_new(warden->base, on_launched, NULL), LAUNCH_MS);
     control = watch_readable(warden->base, CONTROL_FD, on_control, warden);
     if (fds[CHARTER_FD_SENTINEL] >= 0)
         sentinel = watch_readable(warden->base, fds[CHARTER_FD_SENTINEL], on_sentinel, warden);
@@ -231,7 +239,6 @@ int main(int argc, char *argv[])
         return EXIT_FAILURE;
     umask(022);
     signal(SIGPIPE, SIG_IGN);
-    setpriority(PRIO_PROCESS, 0, PRIORITY);
     process_allow_descriptors();
     run(&warden, fds);
 

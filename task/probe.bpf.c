@@ -12,7 +12,6 @@
 #include <bpf/bpf_helpers.h>
 
 enum {
-    NAMESPACE_DEPTH_MAX = 8,
     ONCE_SLOTS = 4096,
     PEAK_ATTEMPTS = 4,
     MUCH_IO_BYTES = 4 << 20,
@@ -66,20 +65,34 @@ static __always_inline struct probe_rank *current_rank(__u32 *local)
     return bpf_map_lookup_elem(&ranks, local);
 }
 
+/* What a pid is at one depth of nested namespaces. */
+static __always_inline struct upid *number_at(struct pid *pid, __u32 depth)
+{
+    return (void *)((char *)pid->numbers + depth * bpf_core_type_size(struct upid));
+}
+
+/* Not attached: the warden runs it once. */
+SEC("raw_tp")
+int locate_warden(void)
+{
+    struct task_struct *warden = current();
+    struct pid *pid = BPF_CORE_READ(warden, thread_pid);
+    struct upid *number = number_at(pid, node.pid_depth = BPF_CORE_READ(pid, level));
+
+    node.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
+    return 0;
+}
+
 /* The pid of a thread's process, or 0 if the warden cannot see it. Global, so verified once. */
 __noinline int pid_of(__u64 thread)
 {
     struct pid *pid = BPF_CORE_READ((struct task_struct *)thread, group_leader, thread_pid);
-    unsigned depth = BPF_CORE_READ(pid, level);
-    char *numbers = (char *)pid->numbers;
+    struct upid *number = number_at(pid, node.pid_depth);
 
-    for (unsigned level = 0; level < NAMESPACE_DEPTH_MAX && level <= depth; level++) {
-        struct upid *number = (void *)(numbers + level * bpf_core_type_size(struct upid));
-
-        if (BPF_CORE_READ(number, ns, ns.inum) == node.pid_namespace)
-            return BPF_CORE_READ(number, nr);
-    }
-    return 0;
+    if (BPF_CORE_READ(pid, level) < node.pid_depth ||
+        (__u64)BPF_CORE_READ(number, ns) != node.pid_namespace)
+        return 0;
+    return BPF_CORE_READ(number, nr);
 }
 
 /* True for only the first of a process's threads to ask. */

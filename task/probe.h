@@ -11,8 +11,9 @@ enum {
 
 struct probe_node {
     __u64 dropped;
+    __u64 pid_namespace; /* the warden's */
+    __u32 pid_depth;
     __u32 dozing; /* the warden has no timer running, so the next record must wake it */
-    __u32 pid_namespace;
     __s32 stepd;
     __s32 memory_hierarchy;
 };

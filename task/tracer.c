@@ -23,7 +23,7 @@ enum {
     GATHER_MS = 10,
     DRAIN_RECORDS_MAX = PROBE_RING_BYTES / sizeof(struct probe_record),
     MAPS = 6,
-    PROGRAMS = 6,
+    PROGRAMS = 7,
 };
 
 /* Where the loader leaves its descriptors, in the order of the object's maps and programs. */
@@ -98,11 +98,17 @@ static int attach_all(struct tracer *tracer, const struct bpf_object *object,
 
     for (int i = 0; i < PROGRAMS && (program = bpf_object__next_program(object, program)); i++) {
         const char *tracepoint = basename(bpf_program__section_name(program));
+        int fd = loaded->programs[i].prog_fd;
 
-        if (strcmp(tracepoint, "rss_stat") == 0)
-            tracer->pages_program = loaded->programs[i].prog_fd;
-        else if (attach(tracepoint, loaded->programs[i].prog_fd, err) < 0)
+        if (strcmp(tracepoint, "raw_tp") == 0) {
+            if (bpf_prog_test_run_opts(
+                    fd, &(struct bpf_test_run_opts){.sz = sizeof(struct bpf_test_run_opts)}) < 0)
+                return error_set(err, "cannot run a BPF program: %m. " NEEDS);
+        } else if (strcmp(tracepoint, "rss_stat") == 0) {
+            tracer->pages_program = fd;
+        } else if (attach(tracepoint, fd, err) < 0) {
             return -1;
+        }
     }
     return 0;
 }
@@ -161,10 +167,8 @@ static int start(struct tracer *tracer, struct bpf_object *object, const struct 
                  struct error *err)
 {
     struct loaded loaded = {0};
-    struct stat namespace;
 
-    if (!object || stat("/proc/self/ns/pid", &namespace) < 0 ||
-        load(object, setup->local_count, &loaded) < 0)
+    if (!object || load(object, setup->local_count, &loaded) < 0)
         return error_set(err, "cannot load BPF programs: %m. " NEEDS);
     tracer->groups = find_map(object, &loaded, "groups");
     tracer->node = share(find_map(object, &loaded, ".bss"), sizeof(*tracer->node));
@@ -173,10 +177,8 @@ static int start(struct tracer *tracer, struct bpf_object *object, const struct 
     tracer->ring = ring_buffer__new(find_map(object, &loaded, "ring"), on_record, tracer, NULL);
     if (!tracer->node || !tracer->ranks || !tracer->ring)
         return error_set(err, "cannot share memory with the kernel: %m");
-    *tracer->node = (struct probe_node){.dozing = true,
-                                        .pid_namespace = (uint32_t) namespace.st_ino,
-                                        .stepd = setup->stepd,
-                                        .memory_hierarchy = setup->memory_hierarchy};
+    *tracer->node = (struct probe_node){
+        .dozing = true, .stepd = setup->stepd, .memory_hierarchy = setup->memory_hierarchy};
     return attach_all(tracer, object, &loaded, err);
 }
 
