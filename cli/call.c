@@ -150,7 +150,8 @@ static int resolve(const char *host, struct net_address *address, struct error *
 
     if (status != 0)
         return error_set(err, "cannot find its srun's host, %s: %s", host, gai_strerror(status));
-    for (const struct addrinfo *it = found; it && best->ai_family != AF_INET; it = it->ai_next)
+    for (const struct addrinfo *it = found->ai_next; it && best->ai_family != AF_INET;
+         it = it->ai_next)
         best = it->ai_family == AF_INET ? it : best;
     getnameinfo(best->ai_addr, best->ai_addrlen, address->host, sizeof(address->host), NULL, 0,
                 NI_NUMERICHOST);

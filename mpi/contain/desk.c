@@ -130,7 +130,7 @@ static void carry_out(struct caller *caller)
     }
     await_ranks(caller, count);
     caller->order.id = ++desk->last_id;
-    if (is_watcher(caller)) {
+    if (caller->order.verb == ORDER_FOLLOW) {
         link_send_text(caller->link, MESSAGE_EVENTS,
                        journal_history(desk->journal, &caller->untold));
         tell_of_losses(caller);

@@ -34,7 +34,9 @@ leftovers() {
     pgrep -a -u user,other
     pgrep -a -f '^(rigging-|slurmstepd: )'
     find /sys/fs/cgroup \( -name 'job_*' -o -name 'rigging.*' \) -prune
-    find /proc/"$(node_pid n1)"/root/{tmp,dev/shm} -mindepth 1
+    # If the tests themselves are beneath /tmp, the nodes have the way to them.
+    find /proc/"$(node_pid n1)"/root/{tmp,dev/shm} -mindepth 1 -maxdepth 1 \
+        ! -name "$(cut -d / -f 3 <<<"$BATS_TEST_DIRNAME")"
 }
 
 cluster_is_clean() {

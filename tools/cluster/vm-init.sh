@@ -43,6 +43,7 @@ port() {
 }
 
 # Namespaces that are made later need the new root to be the real one.
+# shellcheck disable=SC2016
 exec switch_root /new /bin/bash -c '
     bash /run/command </dev/null > >(cat >"$1") 2> >(cat >"$2")
     echo $? >"$3"
