@@ -24,6 +24,13 @@ NEED_MODULE([MUNGE], [munge], [libmunge-dev], [munge-devel])
 NEED_MODULE([BPF], [libbpf >= 1.1], [libbpf-dev], [libbpf-devel])
 NEED_MODULE([JANSSON], [jansson >= 2.13], [libjansson-dev], [jansson-devel])
 NEED_MODULE([SMARTCOLS], [smartcols], [libsmartcols-dev], [libsmartcols-devel])
+NEED_MODULE([HWLOC], [hwloc >= 2.1], [libhwloc-dev], [hwloc-devel])
+NEED_MODULE([PMIX], [pmix >= 4.2], [libpmix-dev], [pmix-devel])
+dnl Its headers' macros would not pass our warnings.
+PMIX_CFLAGS=$(echo " $PMIX_CFLAGS" | sed 's| -I| -isystem |g')
+AC_CHECK_HEADERS([slurm/pmi.h slurm/pmi2.h], [],
+    [AC_MSG_ERROR([Slurm's PMI headers are missing: install libpmi0-dev and libpmi2-0-dev (Debian)
+or slurm-devel (RPM)])])
 AC_CHECK_HEADER([uthash.h], [],
     [AC_MSG_ERROR([uthash.h is missing: install uthash-dev (Debian) or uthash-devel (RPM)])])
 

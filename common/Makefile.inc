@@ -4,6 +4,7 @@ libguest_la_SOURCES = \
 	common/array.h \
 	common/cgroup.c common/cgroup.h \
 	common/clock.h \
+	common/diag.c common/diag.h \
 	common/error.c common/error.h \
 	common/limits.c common/limits.h \
 	common/local.c common/local.h \

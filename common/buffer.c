@@ -3,6 +3,8 @@
 #include "common/must.h"
 
 #include <endian.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -62,4 +64,22 @@ void buffer_put_u32(struct buffer *buffer, uint32_t value)
 void buffer_put_string(struct buffer *buffer, const char *text)
 {
     buffer_put(buffer, text, strlen(text) + 1);
+}
+
+void buffer_put_format(struct buffer *buffer, const char *format, ...)
+{
+    char *text = NULL;
+    va_list args;
+
+    va_start(args, format);
+    must_succeed(vasprintf(&text, format, args));
+    va_end(args);
+    buffer_put_string(buffer, text);
+    free(text);
+}
+
+void buffer_put_bytes(struct buffer *buffer, const void *bytes, size_t n)
+{
+    buffer_put_u32(buffer, (uint32_t)n);
+    buffer_put(buffer, bytes, n);
 }

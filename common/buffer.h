@@ -29,5 +29,10 @@ uint8_t *buffer_extend(struct buffer *buffer, size_t n);
 void buffer_put(struct buffer *buffer, const void *bytes, size_t n);
 void buffer_put_u32(struct buffer *buffer, uint32_t value);
 void buffer_put_string(struct buffer *buffer, const char *text);
+void buffer_put_format(struct buffer *buffer, const char *format, ...)
+    __attribute__((format(printf, 2, 3))); /* as a string */
+
+/* A length, then the bytes, for reader_bytes. */
+void buffer_put_bytes(struct buffer *buffer, const void *bytes, size_t n);
 
 #endif

@@ -100,3 +100,15 @@ void process_allow_descriptors(void)
         setrlimit(RLIMIT_NOFILE, &files);
     }
 }
+
+void process_for_each_child(pid_t pid, void (*visit)(void *arg, pid_t child), void *arg)
+{
+    struct cgroup_text children;
+    char file[32];
+    char *next = children.text;
+
+    snprintf(file, sizeof(file), "task/%d/children", pid);
+    process_read_file(pid, file, &children);
+    for (pid_t child = 0; (child = (pid_t)strtol(next, &next, 10)) > 0 && *next == ' ';)
+        visit(arg, child);
+}

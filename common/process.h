@@ -22,6 +22,9 @@ int process_read_status(pid_t pid, struct process_status *status);
 /* Of all its threads; 0 if it is gone. */
 uint64_t process_cpu_us(pid_t pid);
 
+/* The first few hundred children of its main thread. */
+void process_for_each_child(pid_t pid, void (*visit)(void *arg, pid_t child), void *arg);
+
 /* Is it stopped by a signal, or frozen in a cgroup? */
 bool process_is_suspended(pid_t pid);
 

@@ -48,3 +48,11 @@ bool reader_finished(const struct reader *reader)
 {
     return !reader->overrun && reader->left == 0;
 }
+
+struct reader reader_bytes(struct reader *reader)
+{
+    uint32_t length = reader_u32(reader);
+    const uint8_t *bytes = reader_take(reader, length);
+
+    return reader_of(bytes, bytes ? length : 0);
+}

@@ -20,9 +20,10 @@ struct reader reader_of(const void *bytes, size_t length);
 /* Borrow the next n bytes, which live as long as the message does; NULL if there are fewer. */
 const uint8_t *reader_take(struct reader *reader, size_t n);
 
-uint32_t reader_u32(struct reader *reader);       /* big-endian */
-int32_t reader_native_i32(struct reader *reader); /* this machine's byte order */
-const char *reader_string(struct reader *reader); /* borrowed; ends in a NUL */
+uint32_t reader_u32(struct reader *reader);        /* big-endian */
+int32_t reader_native_i32(struct reader *reader);  /* this machine's byte order */
+const char *reader_string(struct reader *reader);  /* borrowed; ends in a NUL */
+struct reader reader_bytes(struct reader *reader); /* borrowed; after their length */
 
 /* Were all the fields there, and nothing more? */
 bool reader_finished(const struct reader *reader);

@@ -1,15 +1,19 @@
-# What the agent and the client library both need.
+# What the agent and the client libraries both need.
 noinst_LTLIBRARIES += libwire.la
 libwire_la_SOURCES = \
 	mpi/coll/pattern.c mpi/coll/pattern.h \
 	mpi/pmgr/mailbox.h \
-	mpi/pmgr/wire.c mpi/pmgr/wire.h
+	mpi/pmgr/wire.c mpi/pmgr/wire.h \
+	mpi/pmi/store.c mpi/pmi/store.h \
+	mpi/pmi/wire.c mpi/pmi/wire.h
 
 noinst_LTLIBRARIES += libagent.la
 libagent_la_SOURCES = \
 	mpi/coll/blocks.c mpi/coll/blocks.h \
 	mpi/coll/coll.c mpi/coll/coll.h \
+	mpi/coll/fate.c mpi/coll/fate.h \
 	mpi/coll/rollcall.c mpi/coll/rollcall.h \
+	mpi/coll/stopwatch.c mpi/coll/stopwatch.h \
 	mpi/contain/courier.c mpi/contain/courier.h \
 	mpi/contain/desk.c mpi/contain/desk.h \
 	mpi/contain/doorbell.h \
@@ -17,13 +21,20 @@ libagent_la_SOURCES = \
 	mpi/contain/overseer.c mpi/contain/overseer.h \
 	mpi/contain/report.c mpi/contain/report.h \
 	mpi/pmgr/door.c mpi/pmgr/door.h \
-	mpi/pmgr/fate.c mpi/pmgr/fate.h \
 	mpi/pmgr/gate.c mpi/pmgr/gate.h \
 	mpi/pmgr/server.c mpi/pmgr/server.h \
 	mpi/pmgr/service.c mpi/pmgr/service.h \
 	mpi/pmgr/shm.c mpi/pmgr/shm.h \
 	mpi/pmgr/tcp.c mpi/pmgr/tcp.h \
 	mpi/pmgr/vault.c mpi/pmgr/vault.h \
+	mpi/pmi/job.c \
+	mpi/pmi/keys.c \
+	mpi/pmi/names.c \
+	mpi/pmi/server.c mpi/pmi/server.h \
+	mpi/pmi/session.h \
+	mpi/pmi/sockets.c mpi/pmi/sockets.h \
+	mpi/pmix/liaison.c mpi/pmix/liaison.h \
+	mpi/pmix/parley.h \
 	mpi/tree/auth.c mpi/tree/auth.h \
 	mpi/tree/join.c mpi/tree/join.h \
 	mpi/tree/link.c mpi/tree/link.h \
@@ -32,18 +43,59 @@ libagent_la_SOURCES = \
 	mpi/tree/message.h \
 	mpi/tree/roster.c mpi/tree/roster.h \
 	mpi/tree/shape.c mpi/tree/shape.h \
-	mpi/tree/tree.c mpi/tree/tree.h
+	mpi/tree/tree.c mpi/tree/tree.h \
+	mpi/world/helper.c mpi/world/helper.h \
+	mpi/world/layout.c mpi/world/layout.h \
+	mpi/world/post.c mpi/world/post.h \
+	mpi/world/registry.c mpi/world/registry.h \
+	mpi/world/scratch.c mpi/world/scratch.h \
+	mpi/world/topology.c mpi/world/topology.h \
+	mpi/world/venue.c mpi/world/venue.h \
+	mpi/world/world.c mpi/world/world.h
 libagent_la_LIBADD = libwire.la libcommon.la $(MUNGE_LIBS)
 
 pkglibexec_PROGRAMS += rigging-agent
 rigging_agent_SOURCES = \
 	mpi/agent/agent.h \
+	mpi/agent/bootstrap.c mpi/agent/bootstrap.h \
 	mpi/agent/control.h \
 	mpi/agent/main.c \
 	mpi/agent/node.c \
 	mpi/agent/root.c \
 	mpi/agent/tasks.c mpi/agent/tasks.h
 rigging_agent_LDADD = libagent.la
+
+pkglibexec_PROGRAMS += rigging-pmix rigging-topology
+rigging_pmix_SOURCES = \
+	mpi/pmix/host/doorman.c \
+	mpi/pmix/host/exchange.c \
+	mpi/pmix/host/host.h \
+	mpi/pmix/host/job.c \
+	mpi/pmix/host/main.c \
+	mpi/pmix/host/names.c
+rigging_pmix_CPPFLAGS = $(AM_CPPFLAGS) $(PMIX_CFLAGS)
+rigging_pmix_LDADD = libagent.la $(PMIX_LIBS)
+rigging_topology_SOURCES = mpi/world/finder.c
+rigging_topology_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS)
+rigging_topology_LDADD = $(HWLOC_LIBS)
+
+# See helper.c.
+install-exec-hook:
+	cd '$(DESTDIR)$(pkglibexecdir)' && chmod go-r rigging-pmix rigging-topology
+
+# Apart from Slurm's libraries of the same names. --mpi=auto puts them on the loader's path.
+pmidir = $(pkglibdir)/pmi
+pmi_LTLIBRARIES = libpmi.la libpmi2.la
+noinst_LTLIBRARIES += libcaller.la
+libcaller_la_SOURCES = mpi/pmi/client/caller.c mpi/pmi/client/caller.h
+libcaller_la_LIBADD = libwire.la libguest.la
+PMI_LDFLAGS = $(AM_LDFLAGS) -export-symbols-regex '^PMI' -Wl,--gc-sections
+libpmi_la_SOURCES = mpi/pmi/client/pmi1.c
+libpmi_la_LIBADD = libcaller.la
+libpmi_la_LDFLAGS = $(PMI_LDFLAGS)
+libpmi2_la_SOURCES = mpi/pmi/client/pmi2.c
+libpmi2_la_LIBADD = libcaller.la
+libpmi2_la_LDFLAGS = $(PMI_LDFLAGS)
 
 lib_LTLIBRARIES += libpmgr_collective.la
 libpmgr_collective_la_SOURCES = \

@@ -1,14 +1,20 @@
 #include "spank/berth.h"
 
-#include "common/cgroup.h"
+#include "common/local.h"
+#include "common/process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* Slurm signals whatever shares slurmstepd's own version 2 cgroup. */
 #define BESIDE_STEPD "../rigging-agent"
+
+enum {
+    EXIT_TIMEOUT_MS = 5000
+};
 
 static int open_if(const char *controller, const char *part)
 {
@@ -41,4 +47,24 @@ void berth_give_up(void)
         return;
     unlinkat(own, BESIDE_STEPD, AT_REMOVEDIR);
     close(own);
+}
+
+/* One that has begun to exit cannot be moved, and holds its cgroups until it is done. */
+static void evict(void *unused, pid_t pid)
+{
+    struct process_status status;
+    int process = process_open(pid);
+
+    if (process < 0)
+        return;
+    cgroup_leave_job(pid);
+    if (process_read_status(pid, &status) == 0 && status.is_exiting)
+        local_await(process, POLLIN, EXIT_TIMEOUT_MS);
+    close(process);
+    process_for_each_child(pid, evict, unused);
+}
+
+void berth_vacate(pid_t agent)
+{
+    evict(NULL, agent);
 }

@@ -13,4 +13,7 @@ void berth_take(pid_t agent);
 /* Remove what berth_take made, once the agent has exited or left the job. */
 void berth_give_up(void);
 
+/* Move it and its helpers out: Slurm is about to remove the step's cgroups, and it may stay on. */
+void berth_vacate(pid_t agent);
+
 #endif

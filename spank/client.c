@@ -197,6 +197,8 @@ static int launch_agent(struct error *err)
     setup->is_heterogeneous = client.part_count > 1;
     setup->fails_step = options->fails_step;
     setup->report = options->report;
+    setup->wants_times = options->mpi_timing;
+    setup->mpi_timeout_is_firm = options->has_mpi_timeout;
     if (options->has_mpi_timeout)
         setup->site.mpi_timeout_s = options->mpi_timeout_s;
     if (options->events_file &&
@@ -238,8 +240,9 @@ int client_start(spank_t spank, int argc, char *argv[])
     client.setup.contained =
         options_get()->contain && client.setup.step <= SLURM_MAX_NORMAL_STEP_ID;
 
-    bool failed = (client.setup.contained || launch_serves(getenv("SLURM_MPI_TYPE"))) &&
-                  (issue_ticket(argc, argv, &err) < 0 || start_agent(&err) < 0);
+    bool failed =
+        (client.setup.contained || launch_mpi_of(getenv("SLURM_MPI_TYPE")) != CONTROL_MPI_NONE) &&
+        (issue_ticket(argc, argv, &err) < 0 || start_agent(&err) < 0);
 
     if (client.listening && !client.watching)
         shutdown(client.listener, SHUT_RD);

@@ -21,9 +21,11 @@ enum {
     KILL_TIMEOUT_MS = 5000
 };
 
-bool launch_serves(const char *mpi_type)
+enum control_mpi launch_mpi_of(const char *mpi_type)
 {
-    return mpi_type && strcmp(mpi_type, "pmgr") == 0;
+    if (mpi_type && strcmp(mpi_type, "auto") == 0)
+        return CONTROL_MPI_AUTO;
+    return mpi_type && strcmp(mpi_type, "pmgr") == 0 ? CONTROL_MPI_PMGR : CONTROL_MPI_NONE;
 }
 
 struct command {
@@ -113,15 +115,16 @@ int launch_start(struct launch *launch, const struct launch_plan *plan, struct e
     return 0;
 }
 
-static int receive(int socket, void *message, size_t size, int timeout_ms)
+static int receive(int socket, void *message, size_t size, int *fd, int timeout_ms)
 {
     if (!local_await(socket, POLLIN, timeout_ms))
         return -1;
-    return local_receive(socket, message, size, NULL, 0, MSG_DONTWAIT) == (ssize_t)size ? 0 : -1;
+    return local_receive(socket, message, size, fd, fd != NULL, MSG_DONTWAIT) == (ssize_t)size ? 0
+                                                                                               : -1;
 }
 
 int launch_ask(const struct launch *launch, const void *request, size_t request_size, void *answer,
-               size_t answer_size)
+               size_t answer_size, int *fd)
 {
     int pair[2];
 
@@ -132,14 +135,14 @@ int launch_ask(const struct launch *launch, const void *request, size_t request_
 
     close(pair[1]);
     if (result == 0)
-        result = receive(pair[0], answer, answer_size, ANSWER_TIMEOUT_MS);
+        result = receive(pair[0], answer, answer_size, fd, ANSWER_TIMEOUT_MS);
     close(pair[0]);
     return result;
 }
 
 int launch_hear(int socket, struct control_report *report, int timeout_ms)
 {
-    if (receive(socket, report, sizeof(*report), timeout_ms) < 0)
+    if (receive(socket, report, sizeof(*report), NULL, timeout_ms) < 0)
         return -1;
     report->message.text[sizeof(report->message.text) - 1] = '\0';
     return 0;

@@ -31,14 +31,15 @@ struct launch_plan {
     size_t fd_count;
 };
 
-/* Is this one of our MPI types? Accepts NULL. */
-bool launch_serves(const char *mpi_type);
+/* Which of our MPI types is it? Accepts NULL. */
+enum control_mpi launch_mpi_of(const char *mpi_type);
 
 int launch_start(struct launch *launch, const struct launch_plan *plan, struct error *err);
 
-/* From a task: send a request with a socket of its own, and wait there for the answer. */
+/* From a task: send a request with a socket of its own, and wait there for the answer. fd may be
+ * NULL. */
 int launch_ask(const struct launch *launch, const void *request, size_t request_size, void *answer,
-               size_t answer_size);
+               size_t answer_size, int *fd);
 
 /* Take one report from an agent, waiting for ever if the timeout is -1. Returns -1 if none came. */
 int launch_hear(int socket, struct control_report *report, int timeout_ms);

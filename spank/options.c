@@ -23,6 +23,7 @@ enum choice {
 struct wishes {
     bool has_mpi_timeout;
     uint32_t mpi_timeout_s;
+    enum choice mpi_timing;
     enum choice contain;
     struct limits limits;
     enum choice report;
@@ -79,10 +80,20 @@ static int take_events(const char *value, struct wishes *wishes, struct error *e
     return 0;
 }
 
+static int take_switch(const char *value, enum choice *choice, struct error *err)
+{
+    *choice = read_choice(value);
+    return *choice == UNSAID ? refuse(value, "is not valid; write on or off", err) : 0;
+}
+
 static int take_report(const char *value, struct wishes *wishes, struct error *err)
 {
-    wishes->report = read_choice(value);
-    return wishes->report == UNSAID ? refuse(value, "is not valid; write on or off", err) : 0;
+    return take_switch(value, &wishes->report, err);
+}
+
+static int take_mpi_timing(const char *value, struct wishes *wishes, struct error *err)
+{
+    return take_switch(value, &wishes->mpi_timing, err);
 }
 
 /* Only Slurm knows where plugstack.conf is, and how to read it. */
@@ -113,7 +124,9 @@ static const struct known_option {
     const char *usage;
 } known[] = {
     {"mpi-timeout", "SLURM_RIGGING_MPI_TIMEOUT", take_mpi_timeout, NEEDS_VALUE, "TIME",
-     "With --mpi=pmgr: how long a collective waits for a missing rank."},
+     "With --mpi=auto or pmgr: how long a collective waits for a missing rank."},
+    {"mpi-timing", "SLURM_RIGGING_MPI_TIMING", take_mpi_timing, MAY_HAVE_VALUE, "off",
+     "With --mpi=auto or pmgr: print where start-up time went."},
     {"contain", "SLURM_RIGGING_CONTAIN", take_contain, MAY_HAVE_VALUE, "LIMITS",
      "Contain each rank's process tree, under limits such as mem=2G,procs=64,cpu-time=1h,"
      "wall-time=2h,proc-mem=1G,proc-cpu-time=10m,warn-mem=1G,on-fail=task."},
@@ -173,6 +186,8 @@ static void apply(const struct wishes *wishes, struct options *options)
         options->has_mpi_timeout = true;
         options->mpi_timeout_s = wishes->mpi_timeout_s;
     }
+    if (wishes->mpi_timing != UNSAID)
+        options->mpi_timing = wishes->mpi_timing == YES;
     if (wishes->report != UNSAID)
         options->report = wishes->report == YES;
     if (wishes->events_file[0])

@@ -9,6 +9,7 @@
 struct options {
     bool has_mpi_timeout;
     uint32_t mpi_timeout_s;
+    bool mpi_timing;
     bool contain;
     struct limits asked; /* without the site's defaults */
     bool fails_step;     /* on-fail=step */

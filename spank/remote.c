@@ -3,21 +3,28 @@
 #include "common/local.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "spank/application.h"
 #include "spank/berth.h"
 #include "spank/compat.h"
 #include "spank/launch.h"
 #include "spank/settings.h"
 #include "spank/ward.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <slurm/slurm.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum {
-    PROMPT_EXIT_MS = 100, /* an agent that takes longer is staying on for other nodes */
+    VARIABLE_MAX = 128 * 1024, /* the kernel's limit */
+    EXIT_TIMEOUT_MS = 5000,
     LINGER_CHECK_MS = 1000,
     LINGER_CHECKS_PER_QUERY = 30,
 };
@@ -34,6 +41,8 @@ static struct {
     bool charged;
 } remote;
 
+static struct control_setup setup;
+
 /* A variable that is unset or too long reads as "". */
 static void get_variable(spank_t spank, const char *name, char *value, size_t size)
 {
@@ -41,23 +50,31 @@ static void get_variable(spank_t spank, const char *name, char *value, size_t si
         value[0] = '\0';
 }
 
-static int describe_step(spank_t spank, struct control_setup *setup, struct error *err)
+static int describe_step(spank_t spank, struct error *err)
 {
-    get_variable(spank, "SLURM_SRUN_COMM_HOST", setup->root_host, sizeof(setup->root_host));
-    get_variable(spank, LAUNCH_TICKET_VARIABLE, setup->ticket, sizeof(setup->ticket));
-    get_variable(spank, "SLURM_STEP_NUM_NODES", setup->nodes, sizeof(setup->nodes));
-    get_variable(spank, "SLURM_STEP_NUM_TASKS", setup->ranks, sizeof(setup->ranks));
-    if (spank_get_item(spank, S_JOB_UID, &setup->uid) != ESPANK_SUCCESS ||
-        spank_get_item(spank, S_JOB_GID, &setup->gid) != ESPANK_SUCCESS)
+    uint64_t secret = 0;
+
+    get_variable(spank, "SLURM_SRUN_COMM_HOST", setup.root_host, sizeof(setup.root_host));
+    get_variable(spank, LAUNCH_TICKET_VARIABLE, setup.ticket, sizeof(setup.ticket));
+    get_variable(spank, "SLURM_STEP_NUM_NODES", setup.nodes, sizeof(setup.nodes));
+    get_variable(spank, "SLURM_STEP_NUM_TASKS", setup.ranks, sizeof(setup.ranks));
+    get_variable(spank, "SLURM_CPUS_PER_TASK", setup.cpus_per_task, sizeof(setup.cpus_per_task));
+    get_variable(spank, "SLURM_JOB_CPUS_PER_NODE", setup.job_cpus, sizeof(setup.job_cpus));
+    if (getentropy(&secret, sizeof(secret)) < 0)
+        return error_set(err, "cannot name the step's directory: %m");
+    snprintf(setup.scratch, sizeof(setup.scratch), "/dev/shm/rigging.%u.%u.%016" PRIx64, remote.job,
+             remote.step, secret);
+    if (spank_get_item(spank, S_JOB_UID, &setup.uid) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_GID, &setup.gid) != ESPANK_SUCCESS)
         return error_set(err, "Slurm does not say whose step this is");
     if (remote.local_count > CONTROL_LOCAL_RANKS_MAX)
         return error_set(err, "%u ranks on one node are past the limit of %d. Use more nodes",
                          remote.local_count, CONTROL_LOCAL_RANKS_MAX);
-    setup->version = CONTROL_VERSION;
-    setup->role = CONTROL_NODE;
-    setup->local_count = remote.local_count;
+    setup.version = CONTROL_VERSION;
+    setup.role = CONTROL_NODE;
+    setup.local_count = remote.local_count;
     for (uint32_t local = 0; local < remote.local_count; local++)
-        spank_get_item(spank, S_JOB_LOCAL_TO_GLOBAL_ID, local, &setup->component_ranks[local]);
+        spank_get_item(spank, S_JOB_LOCAL_TO_GLOBAL_ID, local, &setup.component_ranks[local]);
     return 0;
 }
 
@@ -71,15 +88,14 @@ static uint64_t step_bytes(spank_t spank)
     return megabytes << 20;
 }
 
-static int start_helpers(spank_t spank, struct control_setup *setup, struct charter *charter,
-                         struct error *err)
+static int start_helpers(spank_t spank, struct charter *charter, struct error *err)
 {
     int warden = -1;
-    const struct launch_plan plan = {AGENT_PATH, "node",         remote.job, remote.step,     true,
-                                     setup,      sizeof(*setup), &warden,    setup->contained};
+    const struct launch_plan plan = {AGENT_PATH, "node",        remote.job, remote.step,    true,
+                                     &setup,     sizeof(setup), &warden,    setup.contained};
     char follow[2];
 
-    if (setup->contained) {
+    if (setup.contained) {
         get_variable(spank, LAUNCH_FOLLOW_VARIABLE, follow, sizeof(follow));
         charter->follow = follow[0];
         charter->job = remote.job;
@@ -101,7 +117,6 @@ static int start_helpers(spank_t spank, struct control_setup *setup, struct char
 /* Not in user_init: with SlurmdParameters=contain_spank, that runs in a short-lived clone. */
 void remote_start(spank_t spank, int argc, char *argv[])
 {
-    static struct control_setup setup;
     static struct charter charter;
     struct settings site;
     char mpi_type[16];
@@ -113,15 +128,14 @@ void remote_start(spank_t spank, int argc, char *argv[])
     spank_get_item(spank, S_JOB_STEPID, &remote.step);
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &remote.local_count);
     setup.site = site.agent;
-    setup.serves_pmgr = launch_serves(mpi_type);
+    setup.mpi = launch_mpi_of(mpi_type);
     setup.contained = charter.asked.text[0] || site.contain.always;
     charter.policy = site.contain;
     /* A batch script or salloc's shell may have the variables, for the steps that it starts. */
-    remote.wanted =
-        (setup.serves_pmgr || setup.contained) && remote.step <= SLURM_MAX_NORMAL_STEP_ID;
-    remote.started = remote.wanted && site_is_valid &&
-                     describe_step(spank, &setup, &remote.trouble) == 0 &&
-                     start_helpers(spank, &setup, &charter, &remote.trouble) == 0;
+    remote.wanted = (setup.mpi != CONTROL_MPI_NONE || setup.contained) &&
+                    remote.step <= SLURM_MAX_NORMAL_STEP_ID;
+    remote.started = remote.wanted && site_is_valid && describe_step(spank, &remote.trouble) == 0 &&
+                     start_helpers(spank, &charter, &remote.trouble) == 0;
     spank_unsetenv(spank, LAUNCH_TICKET_VARIABLE);
     spank_unsetenv(spank, LAUNCH_LIMITS_VARIABLE);
     spank_unsetenv(spank, LAUNCH_FOLLOW_VARIABLE);
@@ -151,27 +165,64 @@ static struct control_task describe_task(spank_t spank, enum control_event event
     return task;
 }
 
-static int ask_agent(const struct control_task *task, struct control_report *answer)
+static void find_application(spank_t spank, struct control_task *task)
 {
-    if (launch_ask(&remote.agent, task, sizeof(*task), answer, sizeof(*answer)) < 0)
-        return error_set(&answer->message, "the node's agent died or does not answer. Ask your "
-                                           "admin to check " AGENT_PATH " there");
-    memset(answer->message.text + sizeof(answer->message.text) - 2, 0, 2);
-    return answer->outcome == CONTROL_READY ? 0 : -1;
+    char **argv = NULL;
+    int argc = 0;
+
+    spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
+
+    const struct application application =
+        application_find(argc, argv, setup.component_ranks[task->local]);
+
+    task->application = application.number;
+    task->applications = application.count;
 }
 
-static void set_environment(spank_t spank, char *variables)
+static void prefix_path(spank_t spank, const char *name, const char *directory)
 {
+    static char path[VARIABLE_MAX];
+    size_t length = (size_t)snprintf(path, sizeof(path), "%s:", directory);
+
+    get_variable(spank, name, path + length, sizeof(path) - length);
+    if (!path[length])
+        path[length - 1] = '\0';
+    spank_setenv(spank, name, path, true);
+}
+
+static void set_environment(spank_t spank, char *variables, int pmi_fd)
+{
+    char number[16];
+
     for (char *name = variables, *next = NULL; *name; name = next) {
-        char *equals = strchr(name, '=');
-        bool is_default = name[0] == '?';
+        char *value = name;
 
         next = name + strlen(name) + 1;
-        if (equals) {
-            *equals = '\0';
-            spank_setenv(spank, name + is_default, equals + 1, !is_default);
-        }
+        strsep(&value, "=");
+        if (value && name[0] == '+')
+            prefix_path(spank, name + 1, value);
+        else if (value)
+            spank_setenv(spank, name + (name[0] == '?'), value, name[0] != '?');
     }
+    snprintf(number, sizeof(number), "%d", pmi_fd);
+    if (pmi_fd >= 0 && fcntl(pmi_fd, F_SETFD, 0) == 0)
+        spank_setenv(spank, "PMI_FD", number, true);
+}
+
+static int ask_agent(spank_t spank, const struct control_task *task, struct error *err)
+{
+    static struct control_answer answer;
+    int pmi_fd = -1;
+
+    if (launch_ask(&remote.agent, task, sizeof(*task), &answer, sizeof(answer), &pmi_fd) < 0)
+        return error_set(
+            err, "the node's agent died or does not answer. Ask your admin to check " AGENT_PATH
+                 " there");
+    if (!answer.may_start)
+        return error_set(err, "%.*s", (int)sizeof(answer.trouble.text) - 1, answer.trouble.text);
+    memset(answer.environment + sizeof(answer.environment) - 2, 0, 2);
+    set_environment(spank, answer.environment, pmi_fd);
+    return 0;
 }
 
 int remote_task_start(spank_t spank)
@@ -180,19 +231,17 @@ int remote_task_start(spank_t spank)
         return 0;
 
     struct control_task task = describe_task(spank, CONTROL_START);
-    struct control_report answer = {.message = remote.trouble};
+    struct error err = remote.trouble;
 
     task.pid = getpid();
-    if (remote.started && ask_agent(&task, &answer) == 0) {
-        set_environment(spank, answer.message.text);
-        if (ward_enrol(&task, &answer.message) == 0)
-            return 0;
-    }
+    if (remote.started)
+        find_application(spank, &task);
+    if (remote.started && ask_agent(spank, &task, &err) == 0 && ward_enrol(&task, &err) == 0)
+        return 0;
     /* No text means that the step is already failing and srun has said why: go like the others. */
-    if (!answer.message.text[0])
+    if (!err.text[0])
         raise(SIGKILL);
-    slurm_error("rigging: rank %u on %s cannot start: %s", task.rank, task.node,
-                answer.message.text);
+    slurm_error("rigging: rank %u on %s cannot start: %s", task.rank, task.node, err.text);
     return -1;
 }
 
@@ -202,23 +251,6 @@ static bool agent_joined_tree(void)
     char byte = 0;
 
     return remote.started && recv(remote.agent.control, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
-}
-
-static bool move_agent_out(void)
-{
-    struct process_status status;
-
-    cgroup_leave_job(remote.agent.pid);
-    return process_read_status(remote.agent.pid, &status) == 0 && !status.is_exiting;
-}
-
-/* Slurm removes the step's cgroups next, and cannot while the agent is in them. */
-static void vacate_step(void)
-{
-    if (remote.agent.pid != 0 &&
-        (launch_await_exit(&remote.agent, PROMPT_EXIT_MS) || !move_agent_out()))
-        launch_stop(&remote.agent);
-    berth_give_up();
 }
 
 void remote_task_exited(spank_t spank)
@@ -238,7 +270,9 @@ void remote_task_exited(spank_t spank)
     if (remote.exited_count < remote.local_count)
         return;
     ward_stop();
-    vacate_step();
+    if (remote.agent.pid != 0 && !local_await(remote.agent.process, POLLIN, 0))
+        berth_vacate(remote.agent.pid);
+    berth_give_up();
 }
 
 static bool is_stopped(pid_t pid)
@@ -246,6 +280,23 @@ static bool is_stopped(pid_t pid)
     struct process_status status;
 
     return process_read_status(pid, &status) == 0 && status.state == 'T';
+}
+
+/* It is the user's to fill, so root does not walk it. */
+static void sweep_scratch(void)
+{
+    const struct launch_plan plan = {AGENT_PATH,    "sweep", remote.job, remote.step, false, &setup,
+                                     sizeof(setup), NULL,    0};
+    struct launch sweeper = {0};
+    struct error unused;
+
+    setup.role = CONTROL_SWEEP;
+    if (faccessat(AT_FDCWD, setup.scratch, F_OK, AT_SYMLINK_NOFOLLOW) < 0 ||
+        launch_start(&sweeper, &plan, &unused) < 0)
+        return;
+    launch_await_exit(&sweeper, EXIT_TIMEOUT_MS);
+    launch_stop(&sweeper);
+    close(sweeper.control);
 }
 
 /* srun has had this node's output and exit codes by now, so waiting here holds nothing up. */
@@ -260,6 +311,7 @@ void remote_stop(void)
             (checks % LINGER_CHECKS_PER_QUERY == 0 && compat_job_is_over(remote.job)))
             launch_stop(&remote.agent);
     }
+    sweep_scratch();
     berth_give_up();
     close(remote.agent.control);
     remote.started = false;

@@ -91,7 +91,7 @@ int ward_enrol(const struct control_task *task, struct error *err)
 
     if (!ward.started)
         return 0;
-    if (launch_ask(&ward.warden, &message, sizeof(message), &answer, sizeof(answer)) < 0)
+    if (launch_ask(&ward.warden, &message, sizeof(message), &answer, sizeof(answer), NULL) < 0)
         return error_set(
             err, "the node's warden died or does not answer. Ask your admin to check " WARDEN_PATH
                  " there");

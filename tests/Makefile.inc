@@ -1,7 +1,8 @@
 EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/standalone
 
 # Programs for the demo, the cluster tests and the benchmarks. Only ./dev builds them.
-LAB = pmgr-launch pmgr-play pmi2-exchange replay-api replay-wire tree-play
+LAB = pmgr-launch pmgr-play pmi1-tour pmi2-play pmix-play replay-api replay-wire tree-play \
+	mpich-play openmpi-play
 EXTRA_PROGRAMS = $(LAB)
 CLEANFILES += $(LAB)
 PLAY = tests/programs/play.c tests/programs/play.h
@@ -11,8 +12,19 @@ pmgr_launch_SOURCES = tests/programs/pmgr-launch.c
 pmgr_launch_LDADD = libpmgr_collective.la
 pmgr_play_SOURCES = tests/programs/pmgr-play.c $(PLAY)
 pmgr_play_LDADD = libpmgr_collective.la
-pmi2_exchange_SOURCES = tests/programs/pmi2-exchange.c
-pmi2_exchange_LDADD = -lpmi2
+pmi1_tour_SOURCES = tests/programs/pmi1-tour.c $(PLAY)
+pmi1_tour_LDADD = -lpmi
+pmi2_play_SOURCES = tests/programs/pmi2-play.c $(PLAY)
+pmi2_play_LDADD = -lpmi2
+pmix_play_SOURCES = tests/programs/pmix-play.c $(PLAY)
+pmix_play_CPPFLAGS = $(AM_CPPFLAGS) $(PMIX_CFLAGS)
+pmix_play_LDADD = $(PMIX_LIBS)
+mpich_play_SOURCES = tests/programs/mpi-play.c $(PLAY)
+mpich_play_CPPFLAGS = $(AM_CPPFLAGS) `$(PKG_CONFIG) --cflags-only-I mpich`
+mpich_play_LDADD = -lmpich
+openmpi_play_SOURCES = tests/programs/mpi-play.c $(PLAY)
+openmpi_play_CPPFLAGS = $(AM_CPPFLAGS) `$(PKG_CONFIG) --cflags-only-I ompi-c`
+openmpi_play_LDADD = -l:libmpi.so.40
 replay_api_SOURCES = tests/programs/replay-api.c $(TRANSCRIPT)
 replay_api_LDADD = libpmgr_collective.la
 replay_wire_SOURCES = tests/programs/replay-wire.c $(TRANSCRIPT)
@@ -21,7 +33,7 @@ tree_play_SOURCES = tests/programs/tree-play.c $(PLAY)
 # The installation that ./dev cluster mounts.
 CLEANFILES += stage.stamp
 stage.stamp: $(LAB) $(bin_PROGRAMS) $(pkglibexec_PROGRAMS) $(lib_LTLIBRARIES) \
-		$(plugin_LTLIBRARIES) $(include_HEADERS) $(pkgconfig_DATA) $(pkgdata_DATA)
+		$(plugin_LTLIBRARIES) $(pmi_LTLIBRARIES) $(include_HEADERS) $(pkgconfig_DATA) $(pkgdata_DATA)
 	$(MAKE) install DESTDIR='$(abs_builddir)/stage'
 	$(MKDIR_P) 'stage$(prefix)/lab'
 	$(LIBTOOL) --mode=install $(INSTALL) $(LAB) '$(abs_builddir)/stage$(prefix)/lab'

@@ -6,11 +6,12 @@ PREFIX=/run/rigging # where a cluster mounts the staged installation
 
 BASE_PACKAGES=(
     autoconf automake clang gcc libc6-dev libtool make pkg-config
-    check libbpf-dev libevent-dev libjansson-dev libmunge-dev libpmi2-0-dev libslurm-dev
-    libsmartcols-dev uthash-dev
+    check libbpf-dev libevent-dev libhwloc-dev libjansson-dev libmunge-dev libpmi0-dev
+    libpmi2-0-dev libpmix-dev libslurm-dev libsmartcols-dev uthash-dev
+    libmpich-dev libopenmpi-dev mpich openmpi-bin
     iproute2 jq munge procps slurm-client slurm-wlm-basic-plugins slurmctld slurmd
 )
-TEST_PACKAGES=(bats clang-format clang-tidy git shellcheck)
+TEST_PACKAGES=(bats clang-format clang-tidy git hpcc hwloc-nox python3-mpi4py shellcheck)
 FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm)
 VM_PACKAGES=(busybox-static cpio qemu-system-x86)
 

@@ -18,9 +18,10 @@ format)
     files -name '*.[ch]' | xargs -0 clang-format --dry-run --Werror
     ;;
 tidy)
-    read -ra libraries < <(pkg-config --cflags smartcols)
+    read -ra libraries < <(pkg-config --cflags smartcols pmix mpich | sed 's/-I/-isystem/g')
     files -name '*.c' ! -name '*.bpf.c' | tidy -std=gnu11 -D_GNU_SOURCE "${libraries[@]}" \
-        -DPLUGIN_DIR='""' -DLIBEXEC_DIR='""' -DPACKAGE_STRING='""'
+        -DPLUGIN_DIR='""' -DLIBEXEC_DIR='""' -DPMI_LIBRARY_DIR='""' -DPACKAGE_STRING='""' \
+        -DMPI_TYPE='""' -DMPI_TYPE_ID=0
     files -name '*.bpf.c' | tidy -target bpf -g -idirafter "/usr/include/$(cc -print-multiarch)"
     ;;
 shell)

@@ -18,7 +18,7 @@
 #include <sys/types.h>
 
 enum {
-    CONTROL_VERSION = 2, /* raise it when a structure changes */
+    CONTROL_VERSION = 3, /* raise it when a structure changes */
     CONTROL_LOCAL_RANKS_MAX = 4096,
 };
 
@@ -31,7 +31,14 @@ enum {
 
 enum control_role {
     CONTROL_ROOT,
-    CONTROL_NODE
+    CONTROL_NODE,
+    CONTROL_SWEEP /* only remove the directory of an agent that was killed */
+};
+
+enum control_mpi {
+    CONTROL_MPI_NONE,
+    CONTROL_MPI_PMGR,
+    CONTROL_MPI_AUTO
 };
 
 /* The site's settings, which both roles need. */
@@ -51,6 +58,7 @@ struct control_setup {
     gid_t gid;
     struct control_site site;
     bool contained;
+    enum control_mpi mpi;
 
     /* For the root. */
     uint64_t step_key;
@@ -60,13 +68,17 @@ struct control_setup {
     bool is_heterogeneous;
     bool fails_step; /* a failing rank ends the step */
     bool report;
+    bool mpi_timeout_is_firm;
+    bool wants_times;
 
     /* For a node. The texts are the job's, unchecked: the agent parses them as the job's user. */
-    bool serves_pmgr;
     char root_host[64];
     char ticket[64]; /* the root's port and the step's key, as PORT:HEX */
     char nodes[16];
     char ranks[16];
+    char cpus_per_task[16];
+    char job_cpus[4096];
+    char scratch[64]; /* not the job's; see scratch.h */
     uint32_t local_count;
     uint32_t component_ranks[CONTROL_LOCAL_RANKS_MAX]; /* numbered within a heterogeneous part */
 };
@@ -76,12 +88,14 @@ enum control_event {
     CONTROL_EXIT
 };
 
-/* A START comes from the task itself, with a socket on which it awaits a READY or FAILED. */
+/* A START comes from the task itself, with a socket on which it awaits a control_answer. */
 struct control_task {
     enum control_event event;
     uint32_t local;
     uint32_t rank;
-    pid_t pid;  /* START */
+    pid_t pid;            /* START */
+    uint32_t application; /* START: within its heterogeneous part */
+    uint32_t applications;
     int status; /* EXIT */
     char node[256];
 };
@@ -97,16 +111,24 @@ enum control_outcome {
     CONTROL_LINE /* as it is, with no prefix */
 };
 
-/*
- * For a task, READY's text is its environment: NAME=value strings, then an empty one. A name that
- * starts with '?' is set only if the user has not set it. A FAILED with no text adds only `lost`.
- */
+/* A FAILED with no text adds only `lost`. */
 struct control_report {
     enum control_outcome outcome;
     uint8_t exit_code;
     bool has_exit_code; /* with DONE: srun is to exit with it, unless the step has FAILED */
     bool lost;          /* some ranks are out of the agents' reach */
     struct error message;
+};
+
+/*
+ * The environment is NAME=value strings, then an empty one. A name after '?' is set only if the
+ * user has not set it, and one after '+' is a path to be prefixed. A descriptor that comes is
+ * PMI_FD.
+ */
+struct control_answer {
+    bool may_start;
+    struct error trouble; /* with no text, the step is already failing */
+    char environment[4096];
 };
 
 #endif

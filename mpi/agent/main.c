@@ -4,6 +4,7 @@
 #include "common/process.h"
 #include "mpi/agent/agent.h"
 #include "mpi/pmgr/gate.h"
+#include "mpi/world/scratch.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -51,10 +52,15 @@ int main(void)
     }
     lift_inherited_limits();
 
-    int pmgr_socket = setup.serves_pmgr ? gate_prepare_socket() : -1;
+    int pmgr_socket =
+        setup.role == CONTROL_NODE && setup.mpi != CONTROL_MPI_NONE ? gate_prepare_socket() : -1;
 
     if (chdir("/") < 0 || become(setup.uid, setup.gid) < 0)
         return EXIT_FAILURE;
+    if (setup.role == CONTROL_SWEEP) {
+        scratch_remove(setup.scratch);
+        return EXIT_SUCCESS;
+    }
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 

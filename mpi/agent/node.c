@@ -2,13 +2,13 @@
  * A node's agent joins the tree before it listens to slurmstepd, and each task waits for its answer
  * before it runs. So no rank ever runs on a node whose loss would go unnoticed.
  */
+#include "common/clock.h"
 #include "common/local.h"
 #include "common/loop.h"
 #include "common/text.h"
 #include "mpi/agent/agent.h"
-#include "mpi/agent/tasks.h"
+#include "mpi/agent/bootstrap.h"
 #include "mpi/contain/courier.h"
-#include "mpi/pmgr/service.h"
 #include "mpi/tree/join.h"
 #include "mpi/tree/lobby.h"
 #include "mpi/tree/mesh.h"
@@ -25,6 +25,7 @@ enum {
 struct node {
     struct event_base *base;
     const struct control_setup *setup;
+    uint64_t start_us;
     struct auth auth;
     struct tasks tasks;
     int listener; /* until the lobby takes it */
@@ -33,8 +34,7 @@ struct node {
     struct join *join;
     struct lobby *lobby;
     struct mesh *mesh;
-    struct coll *coll;
-    struct service *pmgr;    /* NULL unless the step asks for it */
+    struct bootstrap *mpi;   /* NULL unless the step asks for it */
     struct courier *courier; /* likewise, and until the node is announced */
     bool started;
     struct error trouble; /* if not started, why not */
@@ -69,7 +69,7 @@ static void on_review(EVENT_UNUSED, void *arg)
         event_base_loopbreak(node->base);
     } else if (!mesh_is_needed(node->mesh) && !timer_running(node->goodbye) &&
                !courier_is_open(node->courier) &&
-               (!node->pmgr || service_is_done(node->pmgr) ||
+               (!node->mpi || bootstrap_is_done(node->mpi) ||
                 tree_is_ending(mesh_tree(node->mesh)))) {
         mesh_say_goodbye(node->mesh);
         timer_start(node->goodbye, GOODBYE_TIMEOUT_MS);
@@ -95,8 +95,8 @@ static void on_task_exited(void *arg, uint32_t local, int status)
         return;
     node->tasks.all[local].exited = true;
     node->tasks.exited_count++;
-    if (node->pmgr)
-        service_exited(node->pmgr, local, status);
+    if (node->mpi)
+        bootstrap_exited(node->mpi, local, status);
     on_changed(node);
 }
 
@@ -126,29 +126,28 @@ static void announce(struct node *node, const struct control_task *task)
     text_escape(name, sizeof(name), task->node, strnlen(task->node, sizeof(task->node)));
     tree_announce(mesh_tree(node->mesh), name, ranks, node->tasks.count);
     free(ranks);
-    if (node->pmgr)
-        service_open(node->pmgr);
+    if (node->mpi)
+        bootstrap_open(node->mpi, task);
     if (node->warden >= 0)
         node->courier = courier_create(node->base, node->mesh, node->warden, &ops, node);
 }
 
-static void answer_start(struct node *node, uint32_t local, int socket)
+static void answer_start(struct node *node, const struct control_task *task, int socket)
 {
-    struct control_report answer = {.outcome = CONTROL_FAILED};
+    struct control_answer answer = {.trouble = node->trouble};
+    struct buffer *environment = buffer_create();
+    int pmi_fd = -1;
 
-    if (!node->started) {
-        answer.message = node->trouble;
-    } else if (!tree_is_ending(mesh_tree(node->mesh))) {
-        struct buffer *environment = buffer_create();
-
-        if (node->pmgr)
-            service_put_environment(node->pmgr, local, (uint32_t)node->auth.step_key, environment);
-        answer.outcome = CONTROL_READY;
-        memcpy(answer.message.text, environment->data,
-               MIN(environment->length, sizeof(answer.message.text) - 2));
-        buffer_release(environment);
-    }
-    local_send(socket, &answer, sizeof(answer), NULL, 0);
+    answer.may_start = node->started && !tree_is_ending(mesh_tree(node->mesh)) &&
+                       (!node->mpi || bootstrap_start(node->mpi, task, environment, &pmi_fd,
+                                                      &answer.trouble) == 0);
+    if (environment->length > 0)
+        memcpy(answer.environment, environment->data,
+               MIN(environment->length, sizeof(answer.environment) - 2));
+    local_send(socket, &answer, sizeof(answer), &pmi_fd, pmi_fd >= 0);
+    if (pmi_fd >= 0)
+        close(pmi_fd);
+    buffer_release(environment);
 }
 
 static void on_task(struct node *node, const struct control_task *event, int socket)
@@ -159,7 +158,7 @@ static void on_task(struct node *node, const struct control_task *event, int soc
         announce(node, event);
     if (event->event == CONTROL_START) {
         task->pid = event->pid;
-        answer_start(node, event->local, socket);
+        answer_start(node, event, socket);
         return;
     }
     task->collected = true;
@@ -217,32 +216,33 @@ static bool on_caller(void *arg, struct link *link, uint32_t type, struct reader
     return type == MESSAGE_ATTACH && mesh_adopt(node->mesh, link, body);
 }
 
-static bool is_suspended(void *tasks)
-{
-    return tasks_are_suspended(tasks);
-}
-
 static void on_joined(void *arg, const struct join_terms *terms, struct link *parent)
 {
     static const struct mesh_ops ops = {.ended = on_ended, .changed = on_changed};
     struct node *node = arg;
-    const struct coll_timeout timeout = {terms->mpi_timeout_s, is_suspended, &node->tasks};
     const struct control_report ready = {.outcome = CONTROL_READY};
 
     listen_to_stepd(node);
     node->mesh = mesh_create(node->base, &terms->shape, terms->node_timeout_s, &ops, node);
-    if (node->setup->serves_pmgr) {
-        node->coll = coll_create(node->base, mesh_tree(node->mesh), node->tasks.count, &timeout);
-        node->pmgr =
-            service_create(node->base, mesh_tree(node->mesh), node->coll, node->pmgr_socket,
-                           node->tasks.count, on_changed, node, &node->trouble);
-        if (!node->pmgr) {
+    if (node->setup->mpi != CONTROL_MPI_NONE) {
+        const struct bootstrap_parts parts = {node->base,
+                                              node->setup,
+                                              terms,
+                                              mesh_tree(node->mesh),
+                                              &node->tasks,
+                                              node->start_us,
+                                              (uint32_t)node->auth.step_key,
+                                              on_changed,
+                                              node};
+
+        node->mpi = bootstrap_create(&parts, node->pmgr_socket, &node->trouble);
+        if (!node->mpi) {
             link_destroy(parent);
             return;
         }
     }
 
-    int keepsake = node->pmgr ? service_keepsake(node->pmgr) : -1;
+    int keepsake = node->mpi ? bootstrap_keepsake(node->mpi) : -1;
 
     node->started = true;
     mesh_attach(node->mesh, parent);
@@ -302,6 +302,7 @@ void node_run(struct event_base *base, const struct control_setup *setup, int pm
     struct node node = {
         .base = base, .setup = setup, .listener = -1, .pmgr_socket = pmgr_socket, .warden = warden};
 
+    node.start_us = clock_now_us();
     node.tasks.count = setup->local_count;
     node.tasks.all = must_allocate(node.tasks.count, sizeof(*node.tasks.all));
     node.review = timer_new(base, on_review, &node);
@@ -310,8 +311,7 @@ void node_run(struct event_base *base, const struct control_setup *setup, int pm
     event_base_dispatch(base);
 
     courier_destroy(node.courier);
-    service_destroy(node.pmgr);
-    coll_destroy(node.coll);
+    bootstrap_destroy(node.mpi);
     lobby_destroy(node.lobby);
     mesh_destroy(node.mesh);
     join_destroy(node.join);

@@ -2,14 +2,18 @@
 #include "common/loop.h"
 #include "mpi/agent/agent.h"
 #include "mpi/coll/rollcall.h"
+#include "mpi/coll/stopwatch.h"
 #include "mpi/contain/overseer.h"
 #include "mpi/tree/join.h"
 #include "mpi/tree/lobby.h"
 #include "mpi/tree/mesh.h"
+#include "mpi/world/registry.h"
+#include "mpi/world/venue.h"
 
 enum {
     SYMPTOM_PATIENCE_MS = 400, /* how long a symptom waits for its cause to be reported */
-    FINISH_TIMEOUT_MS = 2000,  /* how long srun waits for the nodes' last words */
+    DESERTION_PATIENCE_MS = 2000,
+    FINISH_TIMEOUT_MS = 2000, /* how long srun waits for the nodes' last words */
 };
 
 struct root {
@@ -19,17 +23,31 @@ struct root {
     struct lobby *lobby;
     struct mesh *mesh; /* from the first node's call */
     struct rollcall *rollcall;
+    struct scoreboard *scoreboard;
+    struct post *post;
+    struct registry *registry;
+    struct venue *venue;
     struct overseer *overseer; /* NULL if the step is not contained */
     struct event *control;
     struct event *deadline;
     struct event *patience;
     struct failure symptom;
+    struct event *leniency;
+    struct failure desertion;
     bool finishing;
 };
 
 static void report(const struct control_report *report)
 {
     local_send(AGENT_CONTROL_FD, report, sizeof(*report), NULL, 0);
+}
+
+static void print_line(const char *line)
+{
+    struct control_report message = {.outcome = CONTROL_LINE};
+
+    error_set(&message.message, "%s", line);
+    report(&message);
 }
 
 static void pass_verdict(struct root *root, const struct failure *failure)
@@ -58,6 +76,14 @@ static void on_patience_over(EVENT_UNUSED, void *arg)
     pass_verdict(root, &root->symptom);
 }
 
+static void on_leniency_over(EVENT_UNUSED, void *arg)
+{
+    struct root *root = arg;
+
+    if (!root->finishing)
+        pass_verdict(root, &root->desertion);
+}
+
 static void on_failed(void *arg, const struct failure *failure)
 {
     struct root *root = arg;
@@ -65,6 +91,9 @@ static void on_failed(void *arg, const struct failure *failure)
     if (failure->kind == FAILURE_SYMPTOM) {
         root->symptom = *failure;
         timer_start(root->patience, SYMPTOM_PATIENCE_MS);
+    } else if (failure->kind == FAILURE_DESERTION) {
+        root->desertion = *failure;
+        timer_start(root->leniency, DESERTION_PATIENCE_MS);
     } else {
         pass_verdict(root, failure);
     }
@@ -97,26 +126,41 @@ static void on_control(EVENT_UNUSED, void *arg)
 
     event_del(root->control);
     root->finishing = true;
+    if (root->mesh)
+        tree_send_down(mesh_tree(root->mesh), MESSAGE_RELEASE, &(struct buffer){0});
     timer_start(root->deadline, local_await(AGENT_CONTROL_FD, 0, 0) ? 0 : FINISH_TIMEOUT_MS);
     on_changed(root);
 }
 
-static bool on_caller(void *arg, struct link *link, uint32_t type, struct reader *body)
+static void open_tree(struct root *root)
 {
     static const struct mesh_ops ops = {.failed = on_failed, .changed = on_changed};
-    struct root *root = arg;
     const struct join_terms *terms = &root->desk.terms;
+
+    root->mesh = mesh_create(root->base, &terms->shape, terms->node_timeout_s, &ops, root);
+
+    struct tree *tree = mesh_tree(root->mesh);
+
+    root->rollcall = rollcall_create(root->base, tree);
+    root->post = post_create(tree);
+    root->registry = registry_create(root->base, root->post);
+    root->venue = venue_create(root->base, root->post);
+    if (terms->wants_times)
+        root->scoreboard = scoreboard_create(tree, print_line);
+    if (root->overseer)
+        overseer_open(root->overseer, tree);
+}
+
+static bool on_caller(void *arg, struct link *link, uint32_t type, struct reader *body)
+{
+    struct root *root = arg;
 
     if (type == MESSAGE_ATTACH)
         return root->mesh && mesh_adopt(root->mesh, link, body);
     if (type != MESSAGE_JOIN || !join_desk_place(&root->desk, link, body))
         return false;
-    if (!root->mesh) {
-        root->mesh = mesh_create(root->base, &terms->shape, terms->node_timeout_s, &ops, root);
-        root->rollcall = rollcall_create(root->base, mesh_tree(root->mesh));
-        if (root->overseer)
-            overseer_open(root->overseer, mesh_tree(root->mesh));
-    }
+    if (!root->mesh)
+        open_tree(root);
     on_changed(root);
     return false;
 }
@@ -130,7 +174,11 @@ void root_run(struct event_base *base, const struct control_setup *setup, int li
         .desk.port = net_local_address(listener).port,
         .desk.terms = {.shape = {.fanout = site->fanout, .position = SHAPE_ROOT},
                        .mpi_timeout_s = site->mpi_timeout_s,
-                       .node_timeout_s = site->node_timeout_s},
+                       .node_timeout_s = site->node_timeout_s,
+                       .job = setup->job,
+                       .step = setup->step,
+                       .mpi_timeout_is_firm = setup->mpi_timeout_is_firm,
+                       .wants_times = setup->wants_times},
     };
 
     report(&(struct control_report){.outcome = CONTROL_READY});
@@ -139,6 +187,7 @@ void root_run(struct event_base *base, const struct control_setup *setup, int li
     root.lobby = lobby_create(base, &root.auth, listener, on_caller, &root);
     root.control = watch_readable(base, AGENT_CONTROL_FD, on_control, &root);
     root.deadline = timer_new(base, on_deadline, &root);
+    root.leniency = timer_new(base, on_leniency_over, &root);
     root.patience = timer_new(base, on_patience_over, &root);
     event_base_dispatch(base);
 
@@ -146,15 +195,21 @@ void root_run(struct event_base *base, const struct control_setup *setup, int li
 
     root.finishing = false;
     event_del(root.deadline);
+    event_del(root.leniency);
     if (root.overseer)
         overseer_conclude(root.overseer, &done);
     report(&done);
 
     overseer_destroy(root.overseer);
+    event_free(root.leniency);
     event_free(root.patience);
     event_free(root.deadline);
     event_free(root.control);
     lobby_destroy(root.lobby);
+    venue_destroy(root.venue);
+    registry_destroy(root.registry);
+    post_destroy(root.post);
+    scoreboard_destroy(root.scoreboard);
     rollcall_destroy(root.rollcall);
     mesh_destroy(root.mesh);
     join_desk_clear(&root.desk);

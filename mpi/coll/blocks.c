@@ -47,7 +47,7 @@ struct buffer *blocks_to_pool(struct reader *blocks, const struct pattern_call *
 
     buffer_extend(pool, pattern_pool_length(call, ranks));
     while (valid && next_block(blocks, &block)) {
-        if (call->kind == PATTERN_AGGREGATE)
+        if (pattern_is_aggregate(call->kind))
             buffer_put(pool, block.bytes, block.length);
         else if (block.rank < ranks &&
                  block.length == pattern_input_length(call, ranks, block.rank))
@@ -148,7 +148,7 @@ struct buffer *blocks_deal_pool(struct tree *tree, const struct pattern_call *ca
 static struct buffer *share_result(struct tree *tree, const struct pattern_call *call,
                                    const struct reader *result, struct span *spans)
 {
-    if (call->kind != PATTERN_AGGREGATE &&
+    if (!pattern_is_aggregate(call->kind) &&
         result->left != pattern_pool_length(call, tree_shape(tree)->ranks))
         return NULL;
 

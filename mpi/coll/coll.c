@@ -4,6 +4,9 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/queue.h>
+
+#define LAST_EPOCH (UINT32_MAX - 1) /* leaving it means leaving for good */
 
 enum {
     TICK_MS = 1000
@@ -16,10 +19,32 @@ struct entry {
     uint32_t witness;
 };
 
-struct coll {
-    struct tree *tree;
+/* A call or a departure that waits for the rank's collective to end. */
+struct deed {
+    STAILQ_ENTRY(deed) next;
+    struct pattern_call call;
+    bool leaves;
+    bool for_good;
+    struct buffer *bytes; /* the input, or how it left */
+};
+
+struct local_rank {
+    uint32_t epoch;
+    STAILQ_HEAD(, deed) deeds;
+};
+
+struct speaker {
     const struct coll_ops *ops;
     void *arg;
+};
+
+struct coll {
+    struct tree *tree;
+    struct speaker speakers[PATTERN_KINDS];
+    struct stopwatch *stopwatch;
+    struct local_rank *locals;
+    struct event *catch_up;
+    uint32_t first_unstarted_epoch; /* no collective of it has completed */
     struct coll_timeout timeout;
     struct event *tick;
     uint32_t local_count;
@@ -119,13 +144,19 @@ static bool admit(struct coll *coll, const struct entry *entry, size_t length)
 
 static bool complete(struct coll *coll, struct buffer *result)
 {
+    const struct speaker *speaker = &coll->speakers[coll->entry.call.kind];
+
     if (!result)
         return false;
     coll->number++;
     coll->entered_count = 0;
     memset(coll->entered, 0, coll->member_count * sizeof(*coll->entered));
     event_del(coll->tick);
-    coll->ops->complete(coll->arg, result, coll->spans);
+    coll->first_unstarted_epoch = coll->entry.epoch + 1;
+    if (coll->entry.call.kind != PATTERN_PMIX_INIT)
+        stopwatch_mark(coll->stopwatch, STOPWATCH_EXCHANGED);
+    timer_soon(coll->catch_up);
+    speaker->ops->complete(speaker->arg, coll->entry.call.kind, result, coll->spans);
     buffer_release(result);
     return true;
 }
@@ -165,16 +196,25 @@ static void count_in(struct coll *coll, uint32_t member)
     }
 }
 
-void coll_enter(struct coll *coll, uint32_t local, uint32_t epoch, const struct pattern_call *call,
-                const void *input, size_t length)
+static bool is_timed(const struct coll *coll, const struct entry *entry)
 {
-    const struct entry entry = {*call, epoch, rank_of(coll, local)};
+    return coll->timeout.seconds > 0 &&
+           (coll->timeout.is_firm || entry->call.kind <= PATTERN_AGGREGATE ||
+            entry->epoch >= coll->first_unstarted_epoch);
+}
 
+static void enter(struct coll *coll, uint32_t local, const struct pattern_call *call,
+                  const void *input, size_t length)
+{
+    const struct entry entry = {*call, coll->locals[local].epoch, rank_of(coll, local)};
+
+    if (call->kind != PATTERN_PMIX_INIT)
+        stopwatch_mark(coll->stopwatch, STOPWATCH_PREPARED);
     if (!admit(coll, &entry, BLOCKS_HEADER_LENGTH + length))
         return;
     if (length > 0)
         memcpy(blocks_add(coll->part, entry.witness, length), input, length);
-    if (coll->timeout.seconds > 0 && !timer_running(coll->tick)) {
+    if (is_timed(coll, &entry) && !timer_running(coll->tick)) {
         coll->waiter = entry.witness;
         coll->waited_s = 0;
         timer_start(coll->tick, TICK_MS);
@@ -239,8 +279,9 @@ static void note_departure(struct coll *coll, int link, uint32_t epoch, const ch
     buffer_release(body);
 }
 
-void coll_leave(struct coll *coll, uint32_t local, uint32_t epoch, const char *how)
+static void leave(struct coll *coll, uint32_t local, bool for_good, const char *how)
 {
+    uint32_t epoch = for_good ? LAST_EPOCH : coll->locals[local].epoch++;
     char text[sizeof(coll->departure)];
 
     if (epoch < coll->first_open_epoch)
@@ -249,12 +290,75 @@ void coll_leave(struct coll *coll, uint32_t local, uint32_t epoch, const char *h
     note_departure(coll, TREE_SELF, epoch, text);
 }
 
+/* Returns NULL if the rank is free to act now. */
+static struct deed *defer(struct coll *coll, uint32_t local, const void *bytes, size_t length)
+{
+    if (!coll->entered[local] && STAILQ_EMPTY(&coll->locals[local].deeds))
+        return NULL;
+
+    struct deed *deed = must_allocate(1, sizeof(*deed));
+
+    deed->bytes = buffer_create();
+    buffer_put(deed->bytes, bytes, length);
+    STAILQ_INSERT_TAIL(&coll->locals[local].deeds, deed, next);
+    return deed;
+}
+
+void coll_enter(struct coll *coll, uint32_t local, const struct pattern_call *call,
+                const void *input, size_t length)
+{
+    struct deed *deed = defer(coll, local, input, length);
+
+    if (deed)
+        deed->call = *call;
+    else
+        enter(coll, local, call, input, length);
+}
+
+void coll_leave(struct coll *coll, uint32_t local, bool for_good, const char *how)
+{
+    struct deed *deed = defer(coll, local, how, strlen(how) + 1);
+
+    if (deed) {
+        deed->leaves = true;
+        deed->for_good = for_good;
+    } else {
+        leave(coll, local, for_good, how);
+    }
+}
+
+static void drop_deed(struct local_rank *rank)
+{
+    struct deed *deed = STAILQ_FIRST(&rank->deeds);
+
+    STAILQ_REMOVE_HEAD(&rank->deeds, next);
+    buffer_release(deed->bytes);
+    free(deed);
+}
+
+static void on_catch_up(EVENT_UNUSED, void *arg)
+{
+    struct coll *coll = arg;
+
+    for (uint32_t local = 0; local < coll->local_count; local++) {
+        struct local_rank *rank = &coll->locals[local];
+
+        for (const struct deed *deed = NULL;
+             !coll->entered[local] && (deed = STAILQ_FIRST(&rank->deeds)); drop_deed(rank)) {
+            if (deed->leaves)
+                leave(coll, local, deed->for_good, (const char *)deed->bytes->data);
+            else
+                enter(coll, local, &deed->call, deed->bytes->data, deed->bytes->length);
+        }
+    }
+}
+
 static bool on_left(void *arg, int link, struct reader *body)
 {
     uint32_t epoch = reader_u32(body);
     const char *text = reader_string(body);
 
-    if (!reader_finished(body) || epoch > COLL_LAST_EPOCH)
+    if (!reader_finished(body) || epoch > LAST_EPOCH)
         return false;
     note_departure(arg, link, epoch, text);
     return true;
@@ -285,7 +389,10 @@ static void answer_rollcall(struct coll *coll, uint32_t number)
 {
     struct buffer *answer = buffer_create();
 
-    coll->ops->poll(coll->arg);
+    for (const struct speaker *it = coll->speakers; it < coll->speakers + PATTERN_KINDS; it++) {
+        if (it->ops && it->ops->poll)
+            it->ops->poll(it->arg);
+    }
     buffer_put_u32(answer, rank_of(coll, 0));
     for (uint32_t local = 0; number == coll->number && local < coll->local_count; local++) {
         if (!coll->entered[local])
@@ -313,21 +420,27 @@ static bool on_rollcall(void *arg, int link, struct reader *body)
     return true;
 }
 
-void coll_serve(struct coll *coll, const struct coll_ops *ops, void *arg)
+void coll_serve(struct coll *coll, enum pattern_kind first, enum pattern_kind last,
+                const struct coll_ops *ops, void *arg)
 {
-    coll->ops = ops;
-    coll->arg = arg;
+    for (enum pattern_kind kind = first; kind <= last; kind++)
+        coll->speakers[kind] = (struct speaker){ops, arg};
 }
 
 struct coll *coll_create(struct event_base *base, struct tree *tree, uint32_t local_count,
-                         const struct coll_timeout *timeout)
+                         const struct coll_timeout *timeout, struct stopwatch *stopwatch)
 {
     struct coll *coll = must_allocate(1, sizeof(*coll));
 
     coll->tree = tree;
     coll->timeout = *timeout;
     coll->tick = timer_new(base, on_tick, coll);
+    coll->catch_up = timer_new(base, on_catch_up, coll);
+    coll->stopwatch = stopwatch;
     coll->local_count = local_count;
+    coll->locals = must_allocate(local_count, sizeof(*coll->locals));
+    for (uint32_t local = 0; local < local_count; local++)
+        STAILQ_INIT(&coll->locals[local].deeds);
     coll->member_count = local_count + shape_child_count(tree_shape(tree));
     coll->entered = must_allocate(coll->member_count, sizeof(*coll->entered));
     coll->spans = must_allocate(local_count, sizeof(*coll->spans));
@@ -343,6 +456,12 @@ void coll_destroy(struct coll *coll)
     if (!coll)
         return;
     drop_part(coll);
+    for (uint32_t local = 0; local < coll->local_count; local++) {
+        while (!STAILQ_EMPTY(&coll->locals[local].deeds))
+            drop_deed(&coll->locals[local]);
+    }
+    free(coll->locals);
+    event_free(coll->catch_up);
     event_free(coll->tick);
     free(coll->entered);
     free(coll->spans);

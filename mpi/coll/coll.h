@@ -10,36 +10,42 @@
 #define RIGGING_COLL_H
 
 #include "mpi/coll/blocks.h"
+#include "mpi/coll/stopwatch.h"
 
 #include <event2/event.h>
 
-#define COLL_LAST_EPOCH (UINT32_MAX - 1) /* leaving it means leaving for good */
-
 struct coll_ops {
     /* The collective is over; spans has an entry per local rank. Must not enter the next one. */
-    void (*complete)(void *arg, struct buffer *result, const struct span *spans);
-    /* Enter any calls that have been made but not yet noticed. */
+    void (*complete)(void *arg, enum pattern_kind kind, struct buffer *result,
+                     const struct span *spans);
+    /* Enter any calls that have been made but not yet noticed. May be NULL. */
     void (*poll)(void *arg);
 };
 
 struct coll_timeout {
-    uint32_t seconds;                /* from the first local call to the result; 0 for no limit */
+    uint32_t seconds; /* from the first local call to the result; 0 for no limit */
+    bool is_firm;     /* else it spares all but a program's first PMI or PMIx call, as MPI_Finalize
+                         makes one */
     bool (*is_suspended)(void *arg); /* if so, the time does not count */
     void *arg;
 };
 
 /* Create it before the first message arrives, and use it only after tree_announce. */
 struct coll *coll_create(struct event_base *base, struct tree *tree, uint32_t local_count,
-                         const struct coll_timeout *timeout);
+                         const struct coll_timeout *timeout, struct stopwatch *stopwatch);
 void coll_destroy(struct coll *coll); /* accepts NULL */
 
-void coll_serve(struct coll *coll, const struct coll_ops *ops, void *arg);
+/* Take the results of these kinds. */
+void coll_serve(struct coll *coll, enum pattern_kind first, enum pattern_kind last,
+                const struct coll_ops *ops, void *arg);
 
-/* A local rank makes a valid call, with its input. It may not call again before the result. */
-void coll_enter(struct coll *coll, uint32_t local, uint32_t epoch, const struct pattern_call *call,
+/* What a local rank does while it is in a collective takes effect, in order, once that is over. */
+
+/* It makes a valid call, with its input. */
+void coll_enter(struct coll *coll, uint32_t local, const struct pattern_call *call,
                 const void *input, size_t length);
 
-/* A local rank that is in no collective has left an epoch. how continues "rank 2 on n3 ". */
-void coll_leave(struct coll *coll, uint32_t local, uint32_t epoch, const char *how);
+/* It leaves its epoch, or all of them. how continues "rank 2 on n3 ". */
+void coll_leave(struct coll *coll, uint32_t local, bool for_good, const char *how);
 
 #endif

@@ -33,7 +33,11 @@ static const struct {
                           {EVERYONE, BLOCK_PER_RANK},
                           {EVERYONE, BLOCK_PER_RANK},
                           false},
-    [PATTERN_AGGREGATE] = {"aggregate", {NOBODY, BLOCK}, {NOBODY, BLOCK}, true},
+    [PATTERN_AGGREGATE] = {"aggregate", .shares_pool = true},
+    [PATTERN_PMI_FENCE] = {"a PMI fence", .shares_pool = true},
+    [PATTERN_PMI_RING] = {"PMIX_Ring", .shares_pool = true},
+    [PATTERN_PMIX_INIT] = {"PMIx_Init", .shares_pool = true},
+    [PATTERN_PMIX_FENCE] = {"PMIx_Fence", .shares_pool = true},
 };
 
 bool pattern_has_root(enum pattern_kind kind)

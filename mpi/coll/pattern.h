@@ -22,6 +22,12 @@ enum pattern_kind {
     PATTERN_ALLGATHER,
     PATTERN_ALLTOALL,
     PATTERN_AGGREGATE, /* inputs of any length, joined in any order, to all; its size is 0 */
+
+    /* Aggregates too. Each has its own kind, so that ranks of different protocols never meet. */
+    PATTERN_PMI_FENCE,
+    PATTERN_PMI_RING,
+    PATTERN_PMIX_INIT,
+    PATTERN_PMIX_FENCE,
     PATTERN_KINDS
 };
 
@@ -33,6 +39,11 @@ struct pattern_call {
 };
 
 bool pattern_has_root(enum pattern_kind kind);
+
+static inline bool pattern_is_aggregate(enum pattern_kind kind)
+{
+    return kind >= PATTERN_AGGREGATE;
+}
 
 /* Does every rank get the whole pool? */
 bool pattern_shares_pool(enum pattern_kind kind);

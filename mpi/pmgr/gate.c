@@ -1,14 +1,12 @@
 #include "mpi/pmgr/gate.h"
 
 #include "common/array.h"
+#include "common/diag.h"
 #include "common/must.h"
 
 #include <errno.h>
 #include <event2/util.h>
 #include <linux/filter.h>
-#include <linux/inet_diag.h>
-#include <linux/netlink.h>
-#include <linux/sock_diag.h>
 #include <netinet/ip.h>
 #include <netinet/tcp.h>
 #include <stddef.h>
@@ -34,37 +32,6 @@ struct gate {
     uint32_t local_count;
     unsigned wrong_addresses;
 };
-
-/* Describe the socket that is at one end and connected to the other. */
-static int look_up(const struct gate *gate, const struct sockaddr_in *end,
-                   const struct sockaddr_in *other, struct inet_diag_msg *found)
-{
-    struct {
-        struct nlmsghdr header;
-        struct inet_diag_req_v2 body;
-    } request = {
-        .header = {sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0, 0},
-        .body = {.sdiag_family = AF_INET,
-                 .sdiag_protocol = IPPROTO_TCP,
-                 .id = {.idiag_sport = end->sin_port,
-                        .idiag_dport = other->sin_port,
-                        .idiag_src = {end->sin_addr.s_addr},
-                        .idiag_dst = {other->sin_addr.s_addr},
-                        .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}},
-    };
-    struct {
-        struct nlmsghdr header;
-        struct inet_diag_msg body;
-    } answer;
-
-    /* The kernel answers before send returns. The attributes that do not fit are dropped. */
-    if (send(gate->diag, &request, sizeof(request), 0) < 0 ||
-        recv(gate->diag, &answer, sizeof(answer), MSG_DONTWAIT) != sizeof(answer) ||
-        answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
-        return -1;
-    *found = answer.body;
-    return 0;
-}
 
 static bool find_secret(const struct gate *gate, struct in_addr address, uint32_t count,
                         uint32_t *local)
@@ -112,12 +79,13 @@ struct gate_caller gate_check(struct gate *gate, int fd)
 
     if (getsockname(fd, (struct sockaddr *)&near, &length) < 0 ||
         getpeername(fd, (struct sockaddr *)&far, &length) < 0 ||
-        look_up(gate, &far, &near, &peer) < 0)
+        diag_look_up(gate->diag, &far, &near, &peer) < 0)
         return caller;
     caller.proof = weigh(gate, &peer, near.sin_addr, &caller.local);
     setsockopt(fd, SOL_SOCKET, SO_DETACH_FILTER, &unused, sizeof(unused));
     /* Look again: a FIN that was dropped just now, perhaps with data, is resent in 200 ms. */
-    caller.closed = look_up(gate, &far, &near, &peer) < 0 || peer.idiag_state != TCP_ESTABLISHED;
+    caller.closed =
+        diag_look_up(gate->diag, &far, &near, &peer) < 0 || peer.idiag_state != TCP_ESTABLISHED;
     return caller;
 }
 
@@ -143,9 +111,7 @@ int gate_prepare_socket(void)
 static int open_port(struct gate *gate, struct error *err)
 {
     struct sockaddr_in address = {.sin_family = AF_INET};
-    const struct sockaddr_in nobody = {0};
     socklen_t length = sizeof(address);
-    struct inet_diag_msg found;
     const int on = 1;
 
     if (setsockopt(gate->listener, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0 ||
@@ -154,11 +120,8 @@ static int open_port(struct gate *gate, struct error *err)
         getsockname(gate->listener, (struct sockaddr *)&address, &length) < 0)
         return error_set(err, "cannot listen on a loopback port: %m");
     gate->port = ntohs(address.sin_port);
-    gate->diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    if (gate->diag < 0 || look_up(gate, &address, &nobody, &found) < 0)
-        return error_set(err, "cannot ask the kernel who owns a socket. Ask your admin to load "
-                              "the tcp_diag module");
-    return 0;
+    gate->diag = diag_open(gate->listener, err);
+    return gate->diag < 0 ? -1 : 0;
 }
 
 static void draw_secrets(struct gate *gate)

@@ -2,7 +2,7 @@
 
 #include "common/loop.h"
 #include "common/text.h"
-#include "mpi/pmgr/fate.h"
+#include "mpi/coll/fate.h"
 #include "mpi/pmgr/wire.h"
 
 #include <stdio.h>
@@ -21,7 +21,6 @@ struct member {
     uint32_t local;
     STAILQ_HEAD(, client) clients; /* the current one first; the rest are later programs */
     struct fate fate;
-    uint32_t epoch;
     uint32_t requests; /* collectives in this epoch */
     struct wire_request request;
     size_t reserved; /* of the node's allowance for input */
@@ -67,10 +66,7 @@ static void retire(struct member *member)
 /* Its connections stay open: a client that is cut off carries on without its data. */
 static void fail(struct member *member, const struct failure *failure)
 {
-    struct tree *tree = member->server->tree;
-
-    tree_fail(tree, failure->kind, failure->exit_code, "%s %s",
-              roster_label(tree_roster(tree), rank_of(member)).text, failure->why.text);
+    fate_report(member->server->tree, member->local, failure);
     retire(member);
 }
 
@@ -111,7 +107,7 @@ static void end_epoch(struct member *member, const char *how)
 
     STAILQ_REMOVE_HEAD(&member->clients, entry);
     client->ops->destroy(client, true);
-    coll_leave(member->server->coll, member->local, member->epoch++, how);
+    coll_leave(member->server->coll, member->local, false, how);
     member->requests = 0;
     restart_grace(member);
     client = STAILQ_FIRST(&member->clients);
@@ -121,8 +117,7 @@ static void end_epoch(struct member *member, const char *how)
 
 static void depart(struct member *member)
 {
-    coll_leave(member->server->coll, member->local, COLL_LAST_EPOCH,
-               fate_describe(&member->fate).text);
+    coll_leave(member->server->coll, member->local, true, fate_describe(&member->fate).text);
     retire(member);
 }
 
@@ -189,8 +184,8 @@ static void enter(struct member *member, struct client *client)
     fate_note_call(&member->fate, &request->call, member->requests++);
     restart_grace(member);
     client->entered = true;
-    coll_enter(member->server->coll, member->local, member->epoch, &request->call,
-               bytes + request->header_length, request->input_length);
+    coll_enter(member->server->coll, member->local, &request->call, bytes + request->header_length,
+               request->input_length);
     evbuffer_drain(client->input, length);
     client->ops->expect(client, 0);
 }
@@ -284,7 +279,8 @@ static void on_poll(void *arg)
         poll_member(&server->members[local]);
 }
 
-static void on_complete(void *arg, struct buffer *result, const struct span *spans)
+static void on_complete(void *arg, enum pattern_kind kind, struct buffer *result,
+                        const struct span *spans)
 {
     struct server *server = arg;
 
@@ -295,7 +291,7 @@ static void on_complete(void *arg, struct buffer *result, const struct span *spa
         client->entered = false;
         member->reserved = 0;
         if (wire_has_reply(&member->request.call, rank_count(member), rank_of(member)))
-            client->ops->reply(client, member->request.call.kind, result, spans[local]);
+            client->ops->reply(client, kind, result, spans[local]);
     }
     server->reserved = 0;
     timer_soon(server->resume);
@@ -343,6 +339,9 @@ void server_abort(struct server *server, uint32_t local, int32_t code, const uin
 {
     struct member *member = &server->members[local];
     struct failure failure = fate_abort(code, text, length);
+
+    /* MVAPICH negates the code that was given to MPI_Abort. */
+    failure.exit_code = (uint8_t)llabs(code);
 
     if (proven)
         fail(member, &failure);
@@ -394,7 +393,7 @@ struct server *server_create(struct event_base *base, struct tree *tree, struct 
         member->grace = timer_new(base, on_grace_over, member);
         STAILQ_INIT(&member->clients);
     }
-    coll_serve(coll, &ops, server);
+    coll_serve(coll, PATTERN_BARRIER, PATTERN_AGGREGATE, &ops, server);
     return server;
 }
 

@@ -5,8 +5,6 @@
 #include "mpi/pmgr/mailbox.h"
 
 #include <arpa/inet.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -88,35 +86,24 @@ void service_open(struct service *service)
     service->door = door_create(&service->parts);
 }
 
-__attribute__((format(printf, 2, 3))) static void put(struct buffer *environment,
-                                                      const char *format, ...)
-{
-    char variable[128];
-    va_list args;
-
-    va_start(args, format);
-    vsnprintf(variable, sizeof(variable), format, args);
-    va_end(args);
-    buffer_put_string(environment, variable);
-}
-
 /* The client's choice of mode is left alone: forcing flat mode breaks LLNL's pmgr_aggregate. */
 void service_put_environment(const struct service *service, uint32_t local, uint32_t id,
                              struct buffer *environment)
 {
     const struct door_parts *parts = &service->parts;
 
-    put(environment, "MPIRUN_RANK=%u", tree_node(parts->tree, TREE_SELF)->ranks[local]);
-    put(environment, "MPIRUN_NPROCS=%u", tree_shape(parts->tree)->ranks);
-    put(environment, "MPIRUN_ID=%u", id % INT32_MAX + 1);
-    put(environment, "MPIRUN_HOST=%s", inet_ntoa(gate_address(parts->gate, local)));
-    put(environment, "MPIRUN_PORT=%u", gate_port(parts->gate));
-    put(environment, MAILBOX_VARIABLE "=%u:%.32s", gate_port(parts->gate),
-        service->unix_address.sun_path + 1);
+    buffer_put_format(environment, "MPIRUN_RANK=%u",
+                      tree_node(parts->tree, TREE_SELF)->ranks[local]);
+    buffer_put_format(environment, "MPIRUN_NPROCS=%u", tree_shape(parts->tree)->ranks);
+    buffer_put_format(environment, "MPIRUN_ID=%u", id % INT32_MAX + 1);
+    buffer_put_format(environment, "MPIRUN_HOST=%s", inet_ntoa(gate_address(parts->gate, local)));
+    buffer_put_format(environment, "MPIRUN_PORT=%u", gate_port(parts->gate));
+    buffer_put_format(environment, MAILBOX_VARIABLE "=%u:%.32s", gate_port(parts->gate),
+                      service->unix_address.sun_path + 1);
     /* For MVAPICH: no MPD, no list of hosts, and no binding of its own in place of Slurm's. */
-    put(environment, "MPIRUN_MPD=0");
-    put(environment, "NOT_USE_TOTALVIEW=1");
-    put(environment, "?VIADEV_ENABLE_AFFINITY=0");
+    buffer_put_format(environment, "MPIRUN_MPD=0");
+    buffer_put_format(environment, "NOT_USE_TOTALVIEW=1");
+    buffer_put_format(environment, "?VIADEV_ENABLE_AFFINITY=0");
 }
 
 void service_exited(struct service *service, uint32_t local, int status)

@@ -81,6 +81,10 @@ static void on_message(void *arg, struct link *link, uint32_t type, struct reade
     shape->fanout = reader_u32(body);
     join->terms.mpi_timeout_s = reader_u32(body);
     join->terms.node_timeout_s = reader_u32(body);
+    join->terms.job = reader_u32(body);
+    join->terms.step = reader_u32(body);
+    join->terms.mpi_timeout_is_firm = reader_u32(body);
+    join->terms.wants_times = reader_u32(body);
 
     struct net_address parent = read_address(body);
 
@@ -150,6 +154,10 @@ bool join_desk_place(struct join_desk *desk, struct link *link, struct reader *b
     buffer_put_u32(answer, place.fanout);
     buffer_put_u32(answer, desk->terms.mpi_timeout_s);
     buffer_put_u32(answer, desk->terms.node_timeout_s);
+    buffer_put_u32(answer, desk->terms.job);
+    buffer_put_u32(answer, desk->terms.step);
+    buffer_put_u32(answer, desk->terms.mpi_timeout_is_firm);
+    buffer_put_u32(answer, desk->terms.wants_times);
     put_address(answer, parent == SHAPE_ROOT ? &root : &desk->addresses[parent]);
     link_send(link, MESSAGE_PLACE, answer);
     buffer_release(answer);

@@ -13,6 +13,10 @@ struct join_terms {
     struct shape shape;
     uint32_t mpi_timeout_s;
     uint32_t node_timeout_s;
+    uint32_t job; /* the same in every part of a heterogeneous step */
+    uint32_t step;
+    bool mpi_timeout_is_firm; /* see coll.h */
+    bool wants_times;         /* see stopwatch.h */
 };
 
 /* The node's side. */

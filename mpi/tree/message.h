@@ -4,7 +4,7 @@
 
 enum {
     /* Agents of one step must agree on this. Raise it when any message changes. */
-    MESSAGE_PROTOCOL = 2,
+    MESSAGE_PROTOCOL = 3,
     /* The largest collective, with a header for each rank. */
     MESSAGE_LENGTH_MAX = (1 << 30) + (1 << 28),
 };
@@ -16,7 +16,7 @@ enum message_type {
 
     /* Finding a place in the tree. */
     MESSAGE_JOIN,    /* nodes, ranks, host, port */
-    MESSAGE_PLACE,   /* position, fan-out, MPI timeout, node timeout, parent's host and port */
+    MESSAGE_PLACE,   /* the fields of join_terms, then the parent's host and port */
     MESSAGE_ATTACH,  /* position */
     MESSAGE_BEAT,    /* up: still alive */
     MESSAGE_GOODBYE, /* up: every rank of this subtree has exited */
@@ -35,6 +35,14 @@ enum message_type {
     MESSAGE_STALLED,  /* up: collective's number, text */
     MESSAGE_ROLLCALL, /* down: collective's number */
     MESSAGE_ANSWER,   /* up: a rank of the node, then its missing ranks */
+
+    MESSAGE_TIMES, /* up, from stopwatch.c: a rank of the node, then each phase's microseconds */
+
+    /* mpi/world/ */
+    MESSAGE_SEAT,    /* up: a node's entry in the layout */
+    MESSAGE_LAYOUT,  /* down: every node's */
+    MESSAGE_LETTER,  /* either way: the fields of post.h */
+    MESSAGE_RELEASE, /* down: every task of the step has exited */
 
     /* mpi/contain/, with the fields of bulletin.h */
     MESSAGE_ORDER,    /* down, and from srig */

@@ -20,9 +20,10 @@ enum {
 };
 
 enum failure_kind {
-    FAILURE_CAUSE,   /* what went wrong */
-    FAILURE_SYMPTOM, /* may be the effect of a cause that is about to be reported */
-    FAILURE_LOST,    /* a cause, and some ranks can no longer be reached through the tree */
+    FAILURE_CAUSE,     /* what went wrong */
+    FAILURE_SYMPTOM,   /* may be the effect of a cause that is about to be reported */
+    FAILURE_LOST,      /* a cause, and some ranks can no longer be reached through the tree */
+    FAILURE_DESERTION, /* no failure, if the whole step ends by itself soon after */
     FAILURE_KINDS
 };
 

@@ -13,7 +13,7 @@ launch() {
 }
 
 bare() { elapsed_us launch --mpi=none pmgr-play; }
-pmi2() { elapsed_us launch --mpi=pmi2 pmi2-exchange; }
+pmi2() { elapsed_us launch --mpi=pmi2 pmi2-play init exchange fence finalize; }
 pmgr() { elapsed_us launch --mpi=pmgr pmgr-play "${EXCHANGE[@]}"; }
 
 bench_exchange() {

@@ -2,11 +2,15 @@
 
 #include <err.h>
 #include <signal.h>
-#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+
+enum {
+    EXIT_WRONG_RESULT = 99
+};
 
 void play_sleep_ms(int ms)
 {
@@ -66,4 +70,39 @@ void play_step(const char *text, int rank, const struct verb *verbs)
     }
     if (!run(verbs, name, &step) && !run(everyones, name, &step))
         errx(EXIT_FAILURE, "unknown step %s", text);
+}
+
+int play_all(char *const steps[], const struct verb *verbs)
+{
+    for (; *steps; steps++)
+        play_step(*steps, play_rank(), verbs);
+    return EXIT_SUCCESS;
+}
+
+int play_rank(void)
+{
+    const char *number = getenv("SLURM_PROCID");
+
+    return number ? (int)strtol(number, NULL, 10) : 0;
+}
+
+void play_require(bool holds, const char *what)
+{
+    if (!holds)
+        errx(EXIT_WRONG_RESULT, "rank %d: WRONG RESULT from %s", play_rank(), what);
+}
+
+struct play_entry play_entry_of(int rank, int round)
+{
+    struct play_entry entry;
+
+    snprintf(entry.key, sizeof(entry.key), "r%d.%d", rank, round);
+    snprintf(entry.value, sizeof(entry.value), "%031d=%031d", rank, round);
+    return entry;
+}
+
+void play_say(int rank, int ranks, int application)
+{
+    printf("application %d, rank %d of %d: ok\n", application, rank, ranks);
+    fflush(stdout);
 }

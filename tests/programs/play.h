@@ -5,6 +5,8 @@
 #ifndef RIGGING_PLAY_H
 #define RIGGING_PLAY_H
 
+#include <stdbool.h>
+
 struct step {
     const char *text;
     int a;
@@ -20,6 +22,23 @@ struct verb {
 /* Besides the verbs given, there are exit=STATUS, signal=NUMBER, alarm=SECONDS and sleep=MS. */
 void play_step(const char *text, int rank, const struct verb *verbs);
 
+/* Every step of a list that ends in NULL, as Slurm's rank. Returns the exit status. */
+int play_all(char *const steps[], const struct verb *verbs);
+
+int play_rank(void);
 void play_sleep_ms(int ms);
+
+/* Otherwise say WRONG RESULT, and exit. */
+void play_require(bool holds, const char *what);
+
+void play_say(int rank, int ranks, int application);
+
+/* What a rank publishes in an exchange. */
+struct play_entry {
+    char key[32];
+    char value[64];
+};
+
+struct play_entry play_entry_of(int rank, int round);
 
 #endif

@@ -17,22 +17,10 @@
 #pragma weak pmgr_allreduce_int64t
 #pragma weak pmgr_aggregate
 
-enum {
-    EXIT_WRONG_RESULT = 99
-};
-
 static int rank;
 static int ranks;
 static unsigned round_number; /* makes each collective's data its own */
 static int64_t gate_us;
-
-static void require(bool holds, const struct step *step)
-{
-    if (holds)
-        return;
-    printf("rank %d: WRONG RESULT from %s\n", rank, step->text);
-    exit(EXIT_WRONG_RESULT);
-}
 
 static uint8_t byte_of(int from, int to, int index)
 {
@@ -70,8 +58,9 @@ static void check_blocks(const struct step *step, uint8_t *received, int from, i
 {
     uint8_t *expected = make_blocks(from, to, step->a);
 
-    require(memcmp(received, expected, (size_t)step->a * (size_t)(from == EACH ? ranks : 1)) == 0,
-            step);
+    play_require(memcmp(received, expected, (size_t)step->a * (size_t)(from == EACH ? ranks : 1)) ==
+                     0,
+                 step->text);
     free(expected);
     free(received);
 }
@@ -81,7 +70,7 @@ static void do_bcast(const struct step *step)
     uint8_t *data =
         rank == step->b ? make_blocks(rank, ANYONE, step->a) : must_allocate((size_t)step->a, 1);
 
-    require(pmgr_bcast(data, step->a, step->b) == PMGR_SUCCESS, step);
+    play_require(pmgr_bcast(data, step->a, step->b) == PMGR_SUCCESS, step->text);
     check_blocks(step, data, step->b, ANYONE);
 }
 
@@ -90,7 +79,7 @@ static void do_gather(const struct step *step)
     uint8_t *send = make_blocks(rank, step->b, step->a);
     uint8_t *receive = make_room(step->a);
 
-    require(pmgr_gather(send, step->a, receive, step->b) == PMGR_SUCCESS, step);
+    play_require(pmgr_gather(send, step->a, receive, step->b) == PMGR_SUCCESS, step->text);
     free(send);
     if (rank == step->b)
         check_blocks(step, receive, EACH, rank);
@@ -103,7 +92,7 @@ static void do_scatter(const struct step *step)
     uint8_t *send = make_blocks(rank, rank == step->b ? EACH : ANYONE, step->a);
     uint8_t *receive = must_allocate((size_t)step->a, 1);
 
-    require(pmgr_scatter(send, step->a, receive, step->b) == PMGR_SUCCESS, step);
+    play_require(pmgr_scatter(send, step->a, receive, step->b) == PMGR_SUCCESS, step->text);
     free(send);
     check_blocks(step, receive, step->b, rank);
 }
@@ -116,7 +105,7 @@ static void do_allgather(const struct step *step)
     uint8_t *own = memcpy(receive + (size_t)rank * (size_t)step->a, send, (size_t)step->a);
 
     free(send);
-    require(pmgr_allgather(own, step->a, receive) == PMGR_SUCCESS, step);
+    play_require(pmgr_allgather(own, step->a, receive) == PMGR_SUCCESS, step->text);
     check_blocks(step, receive, EACH, ANYONE);
 }
 
@@ -125,7 +114,7 @@ static void do_alltoall(const struct step *step)
     uint8_t *send = make_blocks(rank, EACH, step->a);
     uint8_t *receive = make_room(step->a);
 
-    require(pmgr_alltoall(send, step->a, receive) == PMGR_SUCCESS, step);
+    play_require(pmgr_alltoall(send, step->a, receive) == PMGR_SUCCESS, step->text);
     free(send);
     check_blocks(step, receive, EACH, rank);
 }
@@ -137,10 +126,10 @@ static void do_allgatherstr(const struct step *step)
     char *buffer = NULL;
 
     snprintf(text, sizeof(text), "host-%d", rank);
-    require(pmgr_allgatherstr(text, &strings, &buffer) == PMGR_SUCCESS, step);
+    play_require(pmgr_allgatherstr(text, &strings, &buffer) == PMGR_SUCCESS, step->text);
     for (int other = 0; other < ranks; other++) {
         snprintf(text, sizeof(text), "host-%d", other);
-        require(strcmp(strings[other], text) == 0, step);
+        play_require(strcmp(strings[other], text) == 0, step->text);
     }
     free(strings);
     free(buffer);
@@ -153,12 +142,12 @@ static void do_allreduce(const struct step *step)
     int64_t sum = 0;
     int64_t max = 0;
 
-    require(pmgr_allreduce_int64t(&own, &sum, PMGR_SUM) == PMGR_SUCCESS &&
-                pmgr_allreduce_int64t(&own, &max, PMGR_MAX) == PMGR_SUCCESS,
-            step);
-    require(sum == unit * ranks / 2 * (ranks - 1) - INT64_C(5) * ranks &&
-                max == (ranks - 1) * unit - 5,
-            step);
+    play_require(pmgr_allreduce_int64t(&own, &sum, PMGR_SUM) == PMGR_SUCCESS &&
+                     pmgr_allreduce_int64t(&own, &max, PMGR_MAX) == PMGR_SUCCESS,
+                 step->text);
+    play_require(sum == unit * ranks / 2 * (ranks - 1) - INT64_C(5) * ranks &&
+                     max == (ranks - 1) * unit - 5,
+                 step->text);
 }
 
 /* Rank r gives its number 1 + r % 3 times. */
@@ -169,32 +158,32 @@ static void do_aggregate(const struct step *step)
     int *seen = must_allocate((size_t)ranks, sizeof(*seen));
     int64_t written = 0;
 
-    require(pmgr_aggregate(send, (1 + rank % 3) * (int64_t)sizeof(int), receive,
-                           ranks * (int64_t)sizeof(send), &written) == PMGR_SUCCESS,
-            step);
+    play_require(pmgr_aggregate(send, (1 + rank % 3) * (int64_t)sizeof(int), receive,
+                                ranks * (int64_t)sizeof(send), &written) == PMGR_SUCCESS,
+                 step->text);
     for (size_t i = 0; i < (size_t)written / sizeof(int); i++) {
-        require(receive[i] >= 0 && receive[i] < ranks, step);
+        play_require(receive[i] >= 0 && receive[i] < ranks, step->text);
         seen[receive[i]]++;
     }
     for (int other = 0; other < ranks; other++)
-        require(seen[other] == 1 + other % 3, step);
+        play_require(seen[other] == 1 + other % 3, step->text);
     free(receive);
     free(seen);
 }
 
 static void do_open(const struct step *step)
 {
-    require(pmgr_open() == PMGR_SUCCESS, step);
+    play_require(pmgr_open() == PMGR_SUCCESS, step->text);
 }
 
 static void do_close(const struct step *step)
 {
-    require(pmgr_close() == PMGR_SUCCESS, step);
+    play_require(pmgr_close() == PMGR_SUCCESS, step->text);
 }
 
 static void do_barrier(const struct step *step)
 {
-    require(pmgr_barrier() == PMGR_SUCCESS, step);
+    play_require(pmgr_barrier() == PMGR_SUCCESS, step->text);
 }
 
 /* Ask for an allgather of this size, with no such buffers. */
@@ -203,7 +192,7 @@ static void do_overreach(const struct step *step)
     char byte = 0;
 
     pmgr_allgather(&byte, step->a, &byte);
-    require(false, step);
+    play_require(false, step->text);
 }
 
 static void do_abort(const struct step *step)
@@ -263,7 +252,7 @@ int main(int argc, char *argv[])
     int id = 0;
 
     pmgr_init(&argc, &argv, &ranks, &rank, &id);
-    require(id != 0, &(struct step){.text = "pmgr_init"});
+    play_require(id != 0, "pmgr_init");
     for (int i = 1; i < argc; i++) {
         round_number += !strchr(argv[i], ':');
         play_step(argv[i], rank, verbs);

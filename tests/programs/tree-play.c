@@ -211,10 +211,8 @@ static const struct verb verbs[] = {
 
 int main(int argc, char *argv[])
 {
-    const char *number = getenv("SLURM_PROCID");
-
     (void)argc;
-    rank = number ? (int)strtol(number, NULL, 10) : 0;
+    rank = play_rank();
     alarm(LIFE_S);
     for (next_step = argv + 1; *next_step;)
         play_step(*next_step++, rank, verbs);

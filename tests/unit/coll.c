@@ -48,8 +48,11 @@ static size_t expected_length(uint32_t rank)
     return call.kind == PATTERN_GATHER && rank != call.root ? 0 : call.size * grove->shape.ranks;
 }
 
-static void on_complete(void *tree, struct buffer *result, const struct span *spans)
+static void on_complete(void *tree, enum pattern_kind kind, struct buffer *result,
+                        const struct span *spans)
 {
+    ck_assert_int_eq(kind, call.kind);
+
     const struct roster_node *node = tree_node(tree, TREE_SELF);
 
     for (uint32_t local = 0; local < node->rank_count; local++, answered++) {
@@ -71,8 +74,8 @@ static void plant(uint32_t nodes, uint32_t ranks, uint32_t fanout, uint32_t seed
         struct tree *tree = grove->nodes[i].tree;
 
         colls[i] = coll_create(base, tree, tree_node(tree, TREE_SELF)->rank_count,
-                               &(struct coll_timeout){0});
-        coll_serve(colls[i], &ops, tree);
+                               &(struct coll_timeout){0}, NULL);
+        coll_serve(colls[i], 0, PATTERN_KINDS - 1, &ops, tree);
     }
 }
 
@@ -91,7 +94,7 @@ static void enter(uint32_t rank, const struct pattern_call *own)
 
     for (size_t i = 0; i < length; i++)
         input[i] = byte_of(rank, i);
-    coll_enter(colls[rank % grove->shape.nodes], rank / grove->shape.nodes, 0, own, input, length);
+    coll_enter(colls[rank % grove->shape.nodes], rank / grove->shape.nodes, own, input, length);
     grove_stir(grove);
 }
 
@@ -145,7 +148,7 @@ START_TEST(a_rank_that_left_fails_the_next_call)
 {
     plant(9, 20, 2, (uint32_t)_i);
     call = (struct pattern_call){.kind = PATTERN_BARRIER};
-    coll_leave(colls[7], 1, COLL_LAST_EPOCH, "exited");
+    coll_leave(colls[7], 1, true, "exited");
     grove_stir(grove);
     enter_all_but(16);
     expect_failure("rank 16 on n7 exited, but");

@@ -1,8 +1,8 @@
-/* Registers --mpi=pmgr with Slurm. The work is done by rigging.so. */
+/* Registers an MPI type with Slurm, and is built once for each. The work is done by rigging.so. */
+#include "spank/mpi_type.h"
 #include "common/text.h"
 #include "spank/bridge.h"
 #include "spank/compat.h"
-#include "spank/mpi_type.h"
 
 #include <dlfcn.h>
 #include <slurm/spank.h>
@@ -10,10 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
-const char plugin_name[] = "PMGR_COLLECTIVE, by slurm-rigging";
-const char plugin_type[] = "mpi/pmgr";
+const char plugin_name[] = "--mpi=" MPI_TYPE ", by slurm-rigging";
+const char plugin_type[] = "mpi/" MPI_TYPE;
 const uint32_t plugin_version = SLURM_VERSION_NUMBER;
-const uint32_t plugin_id = 7701; /* Slurm's own count up from 101 */
+const uint32_t plugin_id = MPI_TYPE_ID; /* Slurm's own count up from 101 */
 
 static bool loaded_on_node;
 
@@ -30,7 +30,8 @@ static void report_missing(void)
     char host[256] = "";
 
     gethostname(host, sizeof(host) - 1);
-    slurm_error("rigging: --mpi=pmgr needs rigging.so, which is not loaded on %s. Ask your admin "
+    slurm_error("rigging: --mpi=" MPI_TYPE
+                " needs rigging.so, which is not loaded on %s. Ask your admin "
                 "to add 'required " PLUGIN_DIR "/rigging.so' to plugstack.conf",
                 host);
 }

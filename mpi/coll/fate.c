@@ -1,4 +1,4 @@
-#include "mpi/pmgr/fate.h"
+#include "mpi/coll/fate.h"
 
 #include "common/must.h"
 #include "common/text.h"
@@ -33,8 +33,7 @@ void fate_note_unproven_abort(struct fate *fate, const struct failure *abort)
 
 struct failure fate_abort(int32_t code, const uint8_t *text, size_t length)
 {
-    /* MVAPICH negates the code that was given to MPI_Abort. */
-    struct failure failure = {.kind = FAILURE_CAUSE, .exit_code = (uint8_t)llabs(code)};
+    struct failure failure = {.kind = FAILURE_CAUSE, .exit_code = (uint8_t)code};
     char line[1024];
 
     while (length > 0 && text[length - 1] == '\n')
@@ -126,4 +125,29 @@ bool fate_judge_open(const struct fate *fate, const struct pattern_call *call, b
     if (mid_request)
         return blame(fate, " with a request half sent", failure);
     return has_failed(fate) && blame(fate, " before pmgr_close", failure);
+}
+
+struct failure fate_judge_unfinalized(int status, const char *call)
+{
+    const struct fate fate = {.exited = true, .status = status};
+    struct failure failure;
+    char when[64];
+
+    snprintf(when, sizeof(when), " before %s", call);
+    blame(&fate, when, &failure);
+    if (status == 0)
+        error_set(
+            &failure.why,
+            "exited without calling %s, and other ranks did not follow. Have every rank finalize",
+            call);
+    if (status == 0 || (WIFSIGNALED(status) && !has_crashed(&fate)))
+        failure.kind = FAILURE_DESERTION;
+    return failure;
+}
+
+void fate_report(struct tree *tree, uint32_t local, const struct failure *failure)
+{
+    tree_fail(tree, failure->kind, failure->exit_code, "%s %s",
+              roster_label(tree_roster(tree), tree_node(tree, TREE_SELF)->ranks[local]).text,
+              failure->why.text);
 }

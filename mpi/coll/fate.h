@@ -1,6 +1,6 @@
 /* Which ways of ending fail the step, and how they are worded. Texts continue "rank 2 on n3 ". */
-#ifndef RIGGING_PMGR_FATE_H
-#define RIGGING_PMGR_FATE_H
+#ifndef RIGGING_FATE_H
+#define RIGGING_FATE_H
 
 #include "mpi/coll/pattern.h"
 #include "mpi/tree/tree.h"
@@ -28,6 +28,12 @@ bool fate_judge_exit(const struct fate *fate, bool closed, struct failure *failu
 /* It vanished before CLOSE, perhaps while waiting in a call. True if that fails the step. */
 bool fate_judge_open(const struct fate *fate, const struct pattern_call *call, bool mid_request,
                      struct failure *failure);
+
+/* Its task has exited with a PMI or PMIx session open, which this call would have closed. */
+struct failure fate_judge_unfinalized(int status, const char *call);
+
+/* Fail the step in a local rank's name. */
+void fate_report(struct tree *tree, uint32_t local, const struct failure *failure);
 
 /* "exited with status 0", or "dropped its connection". */
 struct fate_label {

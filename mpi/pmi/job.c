@@ -1,0 +1,174 @@
+/* PMI's requests about the session and the job. */
+#include "mpi/coll/fate.h"
+#include "mpi/pmi/session.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAPPING_MAX = 960, /* older MPICHs read a line of 1024 bytes */
+    ADVERTISED_KEY_MAX =
+        64, /* they also take this, and the longest name, off their values' length */
+};
+
+static struct world *world_of(const struct session *session)
+{
+    return session->server->world;
+}
+
+/* A program that took part in no collective is none of the other ranks' business. */
+static void close_session(struct session *session, const char *how)
+{
+    if (session->has_fenced)
+        coll_leave(world_of(session)->coll, session->local, false, how);
+    session->is_open = session->has_fenced = false;
+    session->server->open_count--;
+}
+
+static enum outcome run_init(struct session *session)
+{
+    struct pmi_server *server = session->server;
+    struct world *world = server->world;
+    bool is_v2 = strcmp(session_field(session, "pmi_version"), "2") == 0;
+
+    if (!server->store.bytes && store_create(&server->store) < 0)
+        return session_fail(session,
+                            "cannot have a PMI store: %m. Ask your admin to check slurmd's limits");
+    if (server->open_count == 0)
+        topology_offer(world->topology, world->tasks[session->local].pid);
+    if (topology_is_awaited(world->topology))
+        return OUTCOME_RETRY;
+    if (session->is_open)
+        close_session(session, "began another program without PMI's finalize");
+    session->is_open = true;
+    server->open_count++;
+    stopwatch_mark(world->stopwatch, STOPWATCH_CALLED);
+    session_put(session, "pmi_version", is_v2 ? "2" : "1");
+    session_put(session, "pmi_subversion", is_v2 ? "0" : "1");
+    session_send(session, session_field(session, "store")[0] ? server->store.fd : -1);
+    return OUTCOME_SILENT;
+}
+
+static enum outcome run_appnum(struct session *session)
+{
+    if (!world_layout(world_of(session)))
+        return OUTCOME_RETRY;
+    session_put_number(session, "appnum", world_application(world_of(session), session->local));
+    return OUTCOME_REPLY;
+}
+
+static enum outcome run_fullinit(struct session *session)
+{
+    session_put(session, "pmi-version", "2");
+    session_put(session, "pmi-subversion", "0");
+    session_put_number(session, "rank", world_rank(world_of(session), session->local));
+    session_put_number(session, "size", tree_shape(world_of(session)->tree)->ranks);
+    session_put(session, "debugged", "FALSE");
+    session_put(session, "pmiverbose", "FALSE");
+    return run_appnum(session);
+}
+
+static enum outcome run_maxes(struct session *session)
+{
+    session_put_number(session, "kvsname_max", PMI_WIRE_NAME_MAX);
+    session_put_number(session, "keylen_max", ADVERTISED_KEY_MAX);
+    session_put_number(session, "vallen_max", PMI_WIRE_VALUE_MAX);
+    return OUTCOME_REPLY;
+}
+
+static enum outcome run_name(struct session *session)
+{
+    session_put(session, session->is_v2 ? "jobid" : "kvsname", world_of(session)->name);
+    return OUTCOME_REPLY;
+}
+
+static enum outcome run_universe(struct session *session)
+{
+    const struct layout *layout = world_layout(world_of(session));
+
+    if (!layout)
+        return OUTCOME_RETRY;
+    session_put_number(session, "size", layout->universe);
+    return OUTCOME_REPLY;
+}
+
+enum outcome job_reply_attribute(struct session *session, const char *key)
+{
+    struct world *world = world_of(session);
+    bool is_mapping = strcmp(key, "PMI_process_mapping") == 0;
+    char value[MAPPING_MAX];
+
+    if (strcmp(key, "PMI_hwloc_xmlfile") == 0) {
+        topology_want(world->topology);
+        return topology_is_awaited(world->topology)
+                   ? OUTCOME_RETRY
+                   : keys_reply_value(session, topology_path(world->topology));
+    }
+    if (!is_mapping && strcmp(key, "universeSize") != 0)
+        return OUTCOME_SILENT;
+
+    const struct layout *layout = world_layout(world);
+
+    if (!layout)
+        return OUTCOME_RETRY;
+    snprintf(value, sizeof(value), "%u", layout->universe);
+    /* Without a mapping, a client compares host names. */
+    return keys_reply_value(
+        session, is_mapping && !layout_format_mapping(layout, value, sizeof(value)) ? NULL : value);
+}
+
+static enum outcome run_attribute(struct session *session)
+{
+    enum outcome outcome = job_reply_attribute(session, session_field(session, "key"));
+
+    return outcome == OUTCOME_SILENT ? keys_reply_value(session, NULL) : outcome;
+}
+
+static enum outcome run_connect(struct session *session)
+{
+    if (strcmp(session_field(session, "jobid"), world_of(session)->name) != 0)
+        return session_refuse(session, "no_such_job");
+    session_put(session, "kvscopy", "FALSE");
+    return OUTCOME_REPLY;
+}
+
+static enum outcome run_spawn(struct session *session)
+{
+    return session_refuse(session, "spawn_is_not_supported");
+}
+
+static enum outcome run_finalize(struct session *session)
+{
+    close_session(session, "called PMI's finalize");
+    return OUTCOME_REPLY;
+}
+
+/* MPICH gives an exit code and a message; Slurm's library, only a msg. */
+static enum outcome run_abort(struct session *session)
+{
+    const char *code = session_field(session, "exitcode");
+    const char *text = session_field(session, session_field(session, "msg")[0] ? "msg" : "message");
+    const struct failure failure = fate_abort(code[0] ? (int32_t)strtol(code, NULL, 10) : 1,
+                                              (const uint8_t *)text, strlen(text));
+
+    fate_report(world_of(session)->tree, session->local, &failure);
+    session->has_failed = true;
+    return OUTCOME_SILENT;
+}
+
+const struct command job_commands[] = {
+    {{"init", NULL}, "response_to_init", run_init},
+    {{NULL, "fullinit"}, NULL, run_fullinit},
+    {{"get_maxes", NULL}, "maxes", run_maxes},
+    {{"get_appnum", NULL}, "appnum", run_appnum},
+    {{"get_my_kvsname", "job-getid"}, "my_kvsname", run_name},
+    {{"get_universe_size", NULL}, "universe_size", run_universe},
+    {{NULL, "info-getjobattr"}, NULL, run_attribute},
+    {{NULL, "job-connect"}, NULL, run_connect},
+    {{NULL, "job-disconnect"}, NULL, run_connect},
+    {{NULL, "spawn"}, NULL, run_spawn},
+    {{"finalize", "finalize"}, "finalize_ack", run_finalize},
+    {{"abort", "abort"}, NULL, run_abort},
+    {{NULL, NULL}, NULL, NULL},
+};

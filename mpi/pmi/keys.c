@@ -1,0 +1,227 @@
+/* PMI's keys and values: puts, gets and fences; node attributes; and the ring. */
+#include "common/loop.h"
+#include "common/text.h"
+#include "mpi/pmi/session.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static enum outcome fail_as_full(struct session *session)
+{
+    return session_fail(
+        session, "has a PMI store that is past the limit of %d MiB. Exchange less through it",
+        STORE_BYTES_MAX >> 20);
+}
+
+static enum outcome put(struct session *session, enum store_shelf shelf)
+{
+    const char *key = session_field(session, "key");
+    const char *value = session_field(session, "value");
+
+    if (!key[0] || strlen(key) >= PMI_WIRE_KEY_MAX || strlen(value) >= PMI_WIRE_VALUE_MAX)
+        return session_refuse(session, "the_key_is_empty_or_the_key_or_value_is_too_long");
+    if (store_put(&session->server->store, shelf, key, value) < 0 ||
+        session->puts->length > STORE_BYTES_MAX)
+        return fail_as_full(session);
+    if (shelf == STORE_STEP) {
+        buffer_put_string(session->puts, key);
+        buffer_put_string(session->puts, value);
+    }
+    if (!session->is_v2)
+        session_put(session, "msg", "success");
+    return session_field(session, "quiet")[0] ? OUTCOME_SILENT : OUTCOME_REPLY;
+}
+
+static enum outcome run_put(struct session *session)
+{
+    return put(session, STORE_STEP);
+}
+
+static enum outcome run_put_on_node(struct session *session)
+{
+    timer_soon(session->server->resume);
+    return put(session, STORE_NODE);
+}
+
+enum outcome keys_reply_value(struct session *session, const char *value)
+{
+    if (session->is_v2)
+        session_put(session, "found", value ? "TRUE" : "FALSE");
+    else if (value)
+        session_put(session, "msg", "success");
+    else
+        session_refuse(session, "key_not_found");
+    if (value || !session->is_v2)
+        session_put(session, "value", value ? value : "unknown");
+    return OUTCOME_REPLY;
+}
+
+static enum outcome run_get(struct session *session)
+{
+    const char *key = session_field(session, "key");
+    const char *job = session_field(session, session->is_v2 ? "jobid" : "kvsname");
+
+    if (job[0] && strcmp(job, session->server->world->name) != 0)
+        return keys_reply_value(session, NULL);
+
+    const char *value = store_get(&session->server->store, STORE_STEP, key);
+    enum outcome outcome = value ? OUTCOME_SILENT : job_reply_attribute(session, key);
+
+    return outcome == OUTCOME_SILENT ? keys_reply_value(session, value) : outcome;
+}
+
+static enum outcome reply_local_ranks(struct session *session, bool only_count)
+{
+    const struct world *world = session->server->world;
+    struct buffer *list = buffer_create();
+
+    for (uint32_t local = 0; local < (only_count ? 1 : world->local_count); local++) {
+        list->length -= local > 0;
+        buffer_put_format(list, "%s%u", local ? "," : "",
+                          only_count ? world->local_count : world_rank(world, local));
+    }
+    keys_reply_value(session, (const char *)list->data);
+    buffer_release(list);
+    return OUTCOME_REPLY;
+}
+
+static enum outcome run_get_on_node(struct session *session)
+{
+    const char *key = session_field(session, "key");
+    const char *value = store_get(&session->server->store, STORE_NODE, key);
+
+    if (!value && (strcmp(key, "localRanks") == 0 || strcmp(key, "localRanksCount") == 0))
+        return reply_local_ranks(session, strcmp(key, "localRanks") != 0);
+    if (!value && text_is_word(session_field(session, "wait"), "true"))
+        return OUTCOME_RETRY;
+    return keys_reply_value(session, value);
+}
+
+static enum outcome enter(struct session *session, enum pattern_kind kind,
+                          const struct buffer *input)
+{
+    session->has_fenced = true;
+    coll_enter(session->server->world->coll, session->local, &(struct pattern_call){.kind = kind},
+               input->data, input->length);
+    return OUTCOME_PENDING;
+}
+
+static enum outcome run_fence(struct session *session)
+{
+    struct buffer *puts = session->puts;
+
+    session->puts = buffer_create();
+    enter(session, PATTERN_PMI_FENCE, puts);
+    buffer_release(puts);
+    return OUTCOME_PENDING;
+}
+
+/* Only a node's two ends leave it: its first rank, its count of ranks, and those two values. */
+static enum outcome run_ring(struct session *session)
+{
+    struct pmi_server *server = session->server;
+    uint32_t count = server->world->local_count;
+    struct buffer *ends = buffer_create();
+
+    free(session->ring_value);
+    session->ring_value = must_have(strdup(session_field(session, "ring-left")));
+    if (++server->ring_count == count) {
+        server->ring_count = 0;
+        buffer_put_u32(ends, world_rank(server->world, 0));
+        buffer_put_u32(ends, count);
+        buffer_put_string(ends, server->sessions[0].ring_value);
+        buffer_put_string(ends, server->sessions[count - 1].ring_value);
+    }
+    enter(session, PATTERN_PMI_RING, ends);
+    buffer_release(ends);
+    return OUTCOME_PENDING;
+}
+
+struct neighbours {
+    uint32_t ranks_before;
+    const char *left;
+    const char *right;
+};
+
+/* The ring passes the nodes in the order of their first ranks. Distances wrap round, as it does. */
+static struct neighbours find_neighbours(struct reader pool, uint32_t own)
+{
+    struct neighbours found = {0, "", ""};
+    uint32_t nearest_left = UINT32_MAX;
+    uint32_t nearest_right = UINT32_MAX;
+
+    while (pool.left > 0 && !pool.overrun) {
+        uint32_t first = reader_u32(&pool);
+        uint32_t count = reader_u32(&pool);
+        const char *first_value = reader_string(&pool);
+        const char *last_value = reader_string(&pool);
+
+        found.ranks_before += first < own ? count : 0;
+        if (own - first - 1 <= nearest_left) {
+            nearest_left = own - first - 1;
+            found.left = last_value;
+        }
+        if (first - own - 1 <= nearest_right) {
+            nearest_right = first - own - 1;
+            found.right = first_value;
+        }
+    }
+    return found;
+}
+
+static void complete_ring(struct pmi_server *server, struct reader pool)
+{
+    const struct neighbours beyond = find_neighbours(pool, world_rank(server->world, 0));
+    uint32_t count = server->world->local_count;
+
+    for (struct session *it = server->sessions; it < server->sessions + count; it++) {
+        session_resume_reply(it);
+        session_put_number(it, "ring-count", beyond.ranks_before + it->local);
+        session_put(it, "ring-left", it->local > 0 ? it[-1].ring_value : beyond.left);
+        session_put(it, "ring-right", it->local + 1 < count ? it[1].ring_value : beyond.right);
+        session_send(it, -1);
+    }
+}
+
+/* Every node applies the puts in the same order, so all agree on a key that two ranks gave. */
+static void complete_fence(struct pmi_server *server, struct reader pool)
+{
+    while (pool.left > 0 && !pool.overrun) {
+        const char *key = reader_string(&pool);
+
+        if (store_put(&server->store, STORE_STEP, key, reader_string(&pool)) < 0) {
+            fail_as_full(server->sessions);
+            return;
+        }
+    }
+    for (struct session *it = server->sessions; it < server->sessions + server->world->local_count;
+         it++) {
+        session_resume_reply(it);
+        session_send(it, -1);
+    }
+}
+
+static void on_complete(void *server, enum pattern_kind kind, struct buffer *result,
+                        const struct span *spans)
+{
+    (void)spans;
+    (kind == PATTERN_PMI_RING ? complete_ring
+                              : complete_fence)(server, reader_of(result->data, result->length));
+}
+
+void keys_serve(struct pmi_server *server)
+{
+    static const struct coll_ops ops = {.complete = on_complete};
+
+    coll_serve(server->world->coll, PATTERN_PMI_FENCE, PATTERN_PMI_RING, &ops, server);
+}
+
+const struct command key_commands[] = {
+    {{"get", "kvs-get"}, "get_result", run_get},
+    {{"put", "kvs-put"}, "put_result", run_put},
+    {{"barrier_in", "kvs-fence"}, "barrier_out", run_fence},
+    {{NULL, "info-getnodeattr"}, NULL, run_get_on_node},
+    {{NULL, "info-putnodeattr"}, NULL, run_put_on_node},
+    {{NULL, "ring"}, NULL, run_ring},
+    {{NULL, NULL}, NULL, NULL},
+};

@@ -1,0 +1,70 @@
+/*
+ * rigging-pmix, the host of libpmix on one node (see parley.h). libpmix calls it from a thread of
+ * its own, and the main thread hands the agent's answers back.
+ *
+ *   main.c      the conversation with the agent
+ *   doorman.c   libpmix's port
+ *   job.c       what ranks are told of their job
+ *   exchange.c  fences, connections, groups, and data fetched from other nodes
+ *   names.c     publish and look-up
+ */
+#ifndef RIGGING_PMIX_HOST_H
+#define RIGGING_PMIX_HOST_H
+
+#include "mpi/pmix/parley.h"
+#include "mpi/world/layout.h"
+#include "mpi/world/post.h"
+
+#include <pmix.h>
+#include <pmix_server.h>
+
+/* Fixed once libpmix is running. */
+struct host {
+    const char *name;
+    const char *scratch;
+    uint32_t firm_timeout_s;
+    struct layout *layout;
+    const struct layout_node *node;
+    uint32_t *applications; /* by local rank */
+};
+
+extern struct host host;
+
+/* A call of libpmix's that awaits its answer. */
+struct request {
+    void (*finish)(const struct request *request, pmix_status_t status, struct reader body);
+    union {
+        pmix_op_cbfunc_t op;
+        pmix_modex_cbfunc_t modex;
+        pmix_lookup_cbfunc_t lookup;
+        pmix_info_cbfunc_t info;
+    } callback;
+    void *arg;
+};
+
+/* Any thread may call these. They take over the body. */
+void host_tell(enum parley_type type, struct buffer *body);
+void host_ask_fence(const struct request *request, struct buffer *body);
+void host_ask(const struct request *request, uint32_t to, enum post_box box, uint32_t from,
+              struct buffer *body);
+
+/* For a request whose callback takes only a status. */
+void host_finish_op(const struct request *request, pmix_status_t status, struct reader body);
+
+/* A directive, or NULL. */
+const pmix_info_t *host_find_info(const pmix_info_t info[], size_t count, const char *key);
+uint32_t host_info_number(const pmix_info_t *info); /* 0 for NULL */
+
+/* Until this, callers wait in the queue of the agent's listener. */
+int doorman_open(struct error *err);
+
+pmix_status_t job_register(void);
+
+/* This node's name, which is unique even if two parts of the step share its host. */
+char *job_node_name(const struct layout_node *node);
+
+void exchange_offer(pmix_server_module_t *module);
+void exchange_fetch(const struct letter *letter);
+void names_offer(pmix_server_module_t *module);
+
+#endif

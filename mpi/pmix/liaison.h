@@ -1,0 +1,22 @@
+/* PMIx on one node, as the agent sees it. See parley.h. */
+#ifndef RIGGING_PMIX_LIAISON_H
+#define RIGGING_PMIX_LIAISON_H
+
+#include "mpi/world/world.h"
+
+/* Returns NULL if it cannot listen. */
+struct liaison *liaison_create(struct world *world, struct error *err);
+void liaison_destroy(struct liaison *liaison); /* accepts NULL */
+
+void liaison_put_environment(const struct liaison *liaison, uint32_t local,
+                             struct buffer *environment);
+
+/* The world has changed. */
+void liaison_resume(struct liaison *liaison);
+
+void liaison_exited(struct liaison *liaison, uint32_t local, int status);
+
+/* Can no other node still ask for this one's data? */
+bool liaison_is_done(const struct liaison *liaison);
+
+#endif

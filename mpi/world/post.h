@@ -1,0 +1,60 @@
+/* Letters over the tree, to a rank's node or to the root agent, by the shortest way. */
+#ifndef RIGGING_POST_H
+#define RIGGING_POST_H
+
+#include "mpi/tree/tree.h"
+
+#define POST_ROOT UINT32_MAX
+
+enum post_box {
+    /* At the root. */
+    POST_PUBLISH, /* see registry.h */
+    POST_LOOKUP,
+    POST_UNPUBLISH,
+    POST_MEET, /* see venue.h */
+
+    /* On a node. */
+    POST_PMI,   /* answers, whose id is a local rank */
+    POST_PMIX,  /* answers */
+    POST_FETCH, /* asks for the PMIx data of the rank that it is addressed to */
+
+    POST_BOXES
+};
+
+enum post_status {
+    POST_OK,
+    POST_MISSING,
+    POST_DUPLICATE,
+    POST_TIMED_OUT,
+    POST_FULL
+};
+
+struct letter {
+    uint32_t to;
+    enum post_box box;
+    uint32_t from;
+    enum post_box answer_box;
+    uint32_t id;             /* repeated in the answer */
+    enum post_status status; /* of an answer */
+    struct reader body;
+};
+
+/* The caller releases the buffer. A decoded body is borrowed from the message. */
+struct buffer *letter_encode(const struct letter *letter);
+bool letter_decode(struct reader *message, struct letter *letter);
+
+struct letter letter_answer(const struct letter *request, enum post_status status,
+                            const void *bytes, size_t length);
+
+/* Returns false if the letter is malformed, which fails the step. */
+typedef bool post_handler(void *arg, struct letter *letter);
+
+struct post *post_create(struct tree *tree);
+void post_destroy(struct post *post); /* accepts NULL */
+
+void post_subscribe(struct post *post, enum post_box box, post_handler *handler, void *arg);
+
+/* The addressee's node must have been announced. If it is this one, its handler is called now. */
+bool post_send(struct post *post, const struct letter *letter);
+
+#endif

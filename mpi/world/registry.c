@@ -1,0 +1,240 @@
+#include "mpi/world/registry.h"
+
+#include "common/loop.h"
+
+#include <string.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+#include <uthash.h>
+
+enum {
+    BYTES_MAX = 256 << 20 /* of names, values and waiting look-ups */
+};
+
+struct name {
+    UT_hash_handle hh;
+    uint32_t publisher;
+    bool is_read_once;
+    struct buffer *record; /* as in a look-up's answer */
+};
+
+struct lookup {
+    TAILQ_ENTRY(lookup) entry;
+    struct registry *registry;
+    struct letter request;
+    struct buffer *names;
+    uint32_t wanted;
+    struct event *deadline;
+};
+
+struct registry {
+    struct event_base *base;
+    struct post *post;
+    struct name *names;
+    TAILQ_HEAD(, lookup) waiting;
+    size_t bytes;
+};
+
+/* NOLINTBEGIN(clang-analyzer-*): it cannot follow uthash */
+static struct name *find(const struct registry *registry, const char *key)
+{
+    struct name *name = NULL;
+
+    HASH_FIND_STR(registry->names, key, name);
+    return name;
+}
+
+static void add(struct registry *registry, struct name *name)
+{
+    const char *key = (const char *)name->record->data;
+
+    registry->bytes += sizeof(*name) + name->record->length;
+    HASH_ADD_KEYPTR(hh, registry->names, key, strlen(key), name);
+}
+
+static void discard(struct registry *registry, struct name *name)
+{
+    registry->bytes -= sizeof(*name) + name->record->length;
+    HASH_DEL(registry->names, name);
+    buffer_release(name->record);
+    free(name);
+}
+/* NOLINTEND(clang-analyzer-*) */
+
+static void answer(struct registry *registry, const struct letter *request, enum post_status status)
+{
+    const struct letter letter = letter_answer(request, status, NULL, 0);
+
+    post_send(registry->post, &letter);
+}
+
+static void end_lookup(struct lookup *lookup)
+{
+    lookup->registry->bytes -= sizeof(*lookup) + lookup->names->length;
+    TAILQ_REMOVE(&lookup->registry->waiting, lookup, entry);
+    event_free(lookup->deadline);
+    buffer_release(lookup->names);
+    free(lookup);
+}
+
+static void try_lookup(struct lookup *lookup)
+{
+    struct registry *registry = lookup->registry;
+    const struct reader names = reader_of(lookup->names->data, lookup->names->length);
+    uint32_t count = 0;
+
+    for (struct reader rest = names; rest.left > 0;)
+        count += find(registry, reader_string(&rest)) != NULL;
+    if (count < lookup->wanted)
+        return;
+
+    struct buffer *found = buffer_create();
+
+    for (struct reader rest = names; rest.left > 0;) {
+        struct name *name = find(registry, reader_string(&rest));
+
+        if (name)
+            buffer_put(found, name->record->data, name->record->length);
+        if (name && name->is_read_once)
+            discard(registry, name);
+    }
+
+    const struct letter letter = letter_answer(&lookup->request, count > 0 ? POST_OK : POST_MISSING,
+                                               found->data, found->length);
+
+    post_send(registry->post, &letter);
+    buffer_release(found);
+    end_lookup(lookup);
+}
+
+static void on_deadline(EVENT_UNUSED, void *arg)
+{
+    struct lookup *lookup = arg;
+
+    answer(lookup->registry, &lookup->request, POST_TIMED_OUT);
+    end_lookup(lookup);
+}
+
+static bool holds_names(struct reader body)
+{
+    return !body.overrun && (body.left == 0 || body.next[body.left - 1] == '\0');
+}
+
+static bool on_lookup(void *arg, struct letter *letter)
+{
+    struct registry *registry = arg;
+    uint32_t wanted = reader_u32(&letter->body);
+    uint32_t timeout_s = reader_u32(&letter->body);
+
+    if (!holds_names(letter->body))
+        return false;
+    if (wanted > 0 && registry->bytes > BYTES_MAX) {
+        answer(registry, letter, POST_FULL);
+        return true;
+    }
+
+    struct lookup *lookup = must_allocate(1, sizeof(*lookup));
+
+    *lookup = (struct lookup){
+        .registry = registry, .request = *letter, .names = buffer_create(), .wanted = wanted};
+    buffer_put(lookup->names, letter->body.next, letter->body.left);
+    registry->bytes += sizeof(*lookup) + lookup->names->length;
+    lookup->deadline = timer_new(registry->base, on_deadline, lookup);
+    if (timeout_s > 0)
+        timer_start(lookup->deadline, MIN(timeout_s, UINT32_MAX / 1000) * 1000);
+    TAILQ_INSERT_TAIL(&registry->waiting, lookup, entry);
+    try_lookup(lookup);
+    return true;
+}
+
+static bool on_publish(void *arg, struct letter *letter)
+{
+    struct registry *registry = arg;
+    bool is_read_once = reader_u32(&letter->body);
+    struct reader trial = letter->body;
+    enum post_status status = registry->bytes + trial.left > BYTES_MAX ? POST_FULL : POST_OK;
+
+    while (trial.left > 0 && !trial.overrun) {
+        if (find(registry, reader_string(&trial)))
+            status = POST_DUPLICATE;
+        reader_bytes(&trial);
+    }
+    if (trial.overrun)
+        return false;
+    while (status == POST_OK && letter->body.left > 0) {
+        const char *key = reader_string(&letter->body);
+        struct reader value = reader_bytes(&letter->body);
+
+        if (find(registry, key))
+            continue;
+
+        struct name *name = must_allocate(1, sizeof(*name));
+
+        *name = (struct name){
+            .publisher = letter->from, .is_read_once = is_read_once, .record = buffer_create()};
+        buffer_put_string(name->record, key);
+        buffer_put_u32(name->record, letter->from);
+        buffer_put_bytes(name->record, value.next, value.left);
+        add(registry, name);
+    }
+    answer(registry, letter, status);
+    for (struct lookup *lookup = TAILQ_FIRST(&registry->waiting), *next = NULL; lookup;
+         lookup = next) {
+        next = TAILQ_NEXT(lookup, entry);
+        try_lookup(lookup);
+    }
+    return true;
+}
+
+static bool on_unpublish(void *arg, struct letter *letter)
+{
+    struct registry *registry = arg;
+    enum post_status status = POST_OK;
+
+    if (!holds_names(letter->body))
+        return false;
+    for (struct name *name = letter->body.left ? NULL : registry->names, *next = NULL; name;
+         name = next) {
+        next = name->hh.next;
+        if (name->publisher == letter->from)
+            discard(registry, name);
+    }
+    while (letter->body.left > 0) {
+        struct name *name = find(registry, reader_string(&letter->body));
+
+        if (name)
+            discard(registry, name);
+        else
+            status = POST_MISSING;
+    }
+    answer(registry, letter, status);
+    return true;
+}
+
+struct registry *registry_create(struct event_base *base, struct post *post)
+{
+    struct registry *registry = must_allocate(1, sizeof(*registry));
+
+    *registry = (struct registry){.base = base, .post = post};
+    TAILQ_INIT(&registry->waiting);
+    post_subscribe(post, POST_PUBLISH, on_publish, registry);
+    post_subscribe(post, POST_LOOKUP, on_lookup, registry);
+    post_subscribe(post, POST_UNPUBLISH, on_unpublish, registry);
+    return registry;
+}
+
+void registry_destroy(struct registry *registry)
+{
+    if (!registry)
+        return;
+    for (struct lookup *lookup = TAILQ_FIRST(&registry->waiting), *next = NULL; lookup;
+         lookup = next) {
+        next = TAILQ_NEXT(lookup, entry);
+        end_lookup(lookup);
+    }
+    for (struct name *name = registry->names, *next = NULL; name; name = next) {
+        next = name->hh.next;
+        discard(registry, name);
+    }
+    free(registry);
+}

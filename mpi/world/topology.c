@@ -1,0 +1,121 @@
+#include "mpi/world/topology.h"
+
+#include "common/loop.h"
+#include "common/process.h"
+#include "mpi/world/helper.h"
+#include "mpi/world/scratch.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define HWLOC_2_LIBRARY "/libhwloc.so.15."
+
+enum {
+    PATIENCE_MS = 20000 /* then each rank finds the topology itself */
+};
+
+struct topology {
+    struct event_base *base;
+    const char *scratch;
+    char *path;
+    void (*settled)(void *arg);
+    void *arg;
+    bool is_wanted;
+    bool is_there;
+    pid_t finder;
+    struct event *finished; /* NULL unless the finder runs */
+};
+
+/* The file has the whole node, and hwloc confines it to each reader's cpuset. */
+void topology_put_environment(const struct topology *topology, struct buffer *environment)
+{
+    buffer_put_format(environment, "?HWLOC_XMLFILE=%s", topology->path);
+    buffer_put_string(environment, "?HWLOC_THISSYSTEM=1");
+    buffer_put_string(environment, "?HWLOC_THISSYSTEM_ALLOWED_RESOURCES=1");
+}
+
+static void collect_finder(struct topology *topology)
+{
+    topology->is_there = helper_collect(topology->finder, 0) == 0;
+    watch_close(topology->finished);
+    topology->finished = NULL;
+}
+
+static void on_finished(EVENT_UNUSED, void *arg)
+{
+    struct topology *topology = arg;
+
+    collect_finder(topology);
+    topology->settled(topology->arg);
+}
+
+void topology_want(struct topology *topology)
+{
+    struct error unused;
+
+    if (topology->is_wanted)
+        return;
+    topology->is_wanted = true;
+    if (scratch_make(topology->scratch) < 0 ||
+        (topology->finder = helper_start("rigging-topology", topology->path, NULL, 0, &unused)) < 0)
+        return;
+    topology->finished =
+        watch_readable(topology->base, process_open(topology->finder), on_finished, topology);
+    timer_start(topology->finished, PATIENCE_MS);
+}
+
+static void look_for_hwloc(void *found, pid_t pid)
+{
+    char path[32];
+    char line[512];
+
+    if (*(bool *)found)
+        return;
+    snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+
+    FILE *maps = fopen(path, "re");
+
+    while (maps && !*(bool *)found && fgets(line, sizeof(line), maps))
+        *(bool *)found = strstr(line, HWLOC_2_LIBRARY);
+    if (maps)
+        fclose(maps);
+    process_for_each_child(pid, look_for_hwloc, found);
+}
+
+bool topology_offer(struct topology *topology, pid_t task)
+{
+    bool found = topology->is_wanted;
+
+    look_for_hwloc(&found, task);
+    if (found)
+        topology_want(topology);
+    return found;
+}
+
+bool topology_is_awaited(const struct topology *topology)
+{
+    return topology->finished;
+}
+
+const char *topology_path(const struct topology *topology)
+{
+    return topology->is_there ? topology->path : NULL;
+}
+
+struct topology *topology_create(struct event_base *base, const char *scratch,
+                                 void (*settled)(void *arg), void *arg)
+{
+    struct topology *topology = must_allocate(1, sizeof(*topology));
+
+    *topology = (struct topology){.base = base, .scratch = scratch, .settled = settled, .arg = arg};
+    must_succeed(asprintf(&topology->path, "%s" SCRATCH_TOPOLOGY, scratch));
+    return topology;
+}
+
+void topology_destroy(struct topology *topology)
+{
+    if (topology->finished)
+        collect_finder(topology);
+    free(topology->path);
+    free(topology);
+}

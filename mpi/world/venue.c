@@ -1,0 +1,130 @@
+#include "mpi/world/venue.h"
+
+#include "common/loop.h"
+#include "mpi/coll/pattern.h"
+
+#include <string.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+
+struct meeting {
+    TAILQ_ENTRY(meeting) entry;
+    struct venue *venue;
+    struct buffer *name;
+    struct buffer *data;
+    struct letter *guests;
+    uint32_t guest_count;
+    uint32_t missing; /* ranks */
+    struct event *deadline;
+};
+
+struct venue {
+    struct event_base *base;
+    struct post *post;
+    uint32_t called;
+    TAILQ_HEAD(, meeting) meetings; /* the oldest first */
+};
+
+static void discard(struct meeting *meeting)
+{
+    TAILQ_REMOVE(&meeting->venue->meetings, meeting, entry);
+    event_free(meeting->deadline);
+    buffer_release(meeting->name);
+    buffer_release(meeting->data);
+    free(meeting->guests);
+    free(meeting);
+}
+
+static void adjourn(struct meeting *meeting, enum post_status status)
+{
+    for (uint32_t i = 0; i < meeting->guest_count; i++) {
+        const struct letter answer = letter_answer(&meeting->guests[i], status, meeting->data->data,
+                                                   status == POST_OK ? meeting->data->length : 0);
+
+        post_send(meeting->venue->post, &answer);
+    }
+    discard(meeting);
+}
+
+static void on_deadline(EVENT_UNUSED, void *meeting)
+{
+    adjourn(meeting, POST_TIMED_OUT);
+}
+
+/* A node that is in it already has come for the next meeting of that name. */
+static bool is_for(const struct meeting *meeting, struct reader name, uint32_t from)
+{
+    if (meeting->name->length != name.left ||
+        memcmp(meeting->name->data, name.next, name.left) != 0)
+        return false;
+    for (uint32_t i = 0; i < meeting->guest_count; i++) {
+        if (meeting->guests[i].from == from)
+            return false;
+    }
+    return true;
+}
+
+static struct meeting *find_or_call(struct venue *venue, struct reader name, uint32_t from,
+                                    uint32_t ranks)
+{
+    struct meeting *meeting = NULL;
+
+    TAILQ_FOREACH (meeting, &venue->meetings, entry) {
+        if (is_for(meeting, name, from))
+            return meeting;
+    }
+    meeting = must_allocate(1, sizeof(*meeting));
+    *meeting = (struct meeting){
+        .venue = venue, .name = buffer_create(), .data = buffer_create(), .missing = ranks};
+    meeting->deadline = timer_new(venue->base, on_deadline, meeting);
+    buffer_put_u32(meeting->data, venue->called++);
+    buffer_put(meeting->name, name.next, name.left);
+    TAILQ_INSERT_TAIL(&venue->meetings, meeting, entry);
+    return meeting;
+}
+
+static bool on_meet(void *venue, struct letter *letter)
+{
+    uint32_t ranks = reader_u32(&letter->body);
+    uint32_t present = reader_u32(&letter->body);
+    uint32_t timeout_s = reader_u32(&letter->body);
+    struct reader name = reader_bytes(&letter->body);
+
+    if (letter->body.overrun || name.left == 0 || present == 0)
+        return false;
+
+    struct meeting *meeting = find_or_call(venue, name, letter->from, ranks);
+
+    meeting->guests =
+        must_have(reallocarray(meeting->guests, meeting->guest_count + 1, sizeof(*letter)));
+    meeting->guests[meeting->guest_count++] = *letter;
+    meeting->missing -= MIN(present, meeting->missing);
+    buffer_put(meeting->data, letter->body.next, letter->body.left);
+    if (timeout_s > 0 && !timer_running(meeting->deadline))
+        timer_start(meeting->deadline, MIN(timeout_s, UINT32_MAX / 1000) * 1000);
+    if (meeting->data->length > PATTERN_POOL_MAX)
+        adjourn(meeting, POST_FULL);
+    else if (meeting->missing == 0)
+        adjourn(meeting, POST_OK);
+    return true;
+}
+
+struct venue *venue_create(struct event_base *base, struct post *post)
+{
+    struct venue *venue = must_allocate(1, sizeof(*venue));
+
+    *venue = (struct venue){.base = base, .post = post};
+    TAILQ_INIT(&venue->meetings);
+    post_subscribe(post, POST_MEET, on_meet, venue);
+    return venue;
+}
+
+void venue_destroy(struct venue *venue)
+{
+    for (struct meeting *meeting = venue ? TAILQ_FIRST(&venue->meetings) : NULL, *next = NULL;
+         meeting; meeting = next) {
+        next = TAILQ_NEXT(meeting, entry);
+        discard(meeting);
+    }
+    free(venue);
+}

@@ -1,0 +1,89 @@
+/* mpi-play STEP...: see play.h. Built once for each MPI, whose calls abort if they fail. */
+#include "tests/programs/play.h"
+
+#include <mpi.h>
+#include <stdio.h>
+#include <string.h>
+
+static int rank;
+static int ranks;
+
+static void do_init(const struct step *step)
+{
+    (void)step;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+}
+
+static void do_sum(const struct step *step)
+{
+    int sum = 0;
+
+    MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    play_require(sum == ranks * (ranks - 1) / 2, step->text);
+}
+
+static int attribute(int key)
+{
+    int *value = NULL;
+    int found = 0;
+
+    MPI_Comm_get_attr(MPI_COMM_WORLD, key, &value, &found);
+    return found ? *value : -1;
+}
+
+static void do_place(const struct step *step)
+{
+    MPI_Comm node = MPI_COMM_NULL;
+    int count = 0;
+
+    (void)step;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_size(node, &count);
+    MPI_Comm_free(&node);
+    printf("%d on the node, universe %d\n", count, attribute(MPI_UNIVERSE_SIZE));
+}
+
+static void do_names(const struct step *step)
+{
+    char port[MPI_MAX_PORT_NAME] = "port-7";
+
+    if (rank == 0)
+        MPI_Publish_name("ocean", MPI_INFO_NULL, port);
+    port[0] = '\0';
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Lookup_name("ocean", MPI_INFO_NULL, port);
+    play_require(strcmp(port, "port-7") == 0, step->text);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0)
+        MPI_Unpublish_name("ocean", MPI_INFO_NULL, port);
+}
+
+static void do_abort(const struct step *step)
+{
+    MPI_Abort(MPI_COMM_WORLD, step->a);
+}
+
+static void do_finalize(const struct step *step)
+{
+    (void)step;
+    MPI_Finalize();
+}
+
+static void do_say(const struct step *step)
+{
+    (void)step;
+    play_say(rank, ranks, attribute(MPI_APPNUM));
+}
+
+int main(int argc, char *argv[])
+{
+    static const struct verb verbs[] = {
+        {"init", do_init},   {"sum", do_sum},           {"place", do_place}, {"names", do_names},
+        {"abort", do_abort}, {"finalize", do_finalize}, {"say", do_say},     {0},
+    };
+
+    (void)argc;
+    return play_all(argv + 1, verbs);
+}
