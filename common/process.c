@@ -112,3 +112,33 @@ void process_for_each_child(pid_t pid, void (*visit)(void *arg, pid_t child), vo
     for (pid_t child = 0; (child = (pid_t)strtol(next, &next, 10)) > 0 && *next == ' ';)
         visit(arg, child);
 }
+
+struct search {
+    const char *part;
+    bool is_found;
+};
+
+static void search_maps(void *arg, pid_t pid)
+{
+    struct search *search = arg;
+    char line[512];
+
+    snprintf(line, sizeof(line), "/proc/%d/maps", pid);
+
+    FILE *maps = search->is_found ? NULL : fopen(line, "re");
+
+    if (!maps)
+        return;
+    while (!search->is_found && fgets(line, sizeof(line), maps))
+        search->is_found = strstr(line, search->part);
+    fclose(maps);
+    process_for_each_child(pid, search_maps, search);
+}
+
+bool process_tree_maps(pid_t pid, const char *part)
+{
+    struct search search = {part, false};
+
+    search_maps(&search, pid);
+    return search.is_found;
+}

@@ -9,7 +9,7 @@ files() {
 
 # A process for each file: the analyzer carries state from one to the next.
 tidy() {
-    xargs -0 -P "$(nproc)" -I {} clang-tidy --quiet {} -- -I. "$@" 2>&1 |
+    xargs -0 -P "$(nproc)" -I {} clang-tidy --quiet --checks="${CHECKS:-}" {} -- -I. "$@" 2>&1 |
         { grep -v ' generated\.$' || true; }
 }
 
@@ -22,7 +22,9 @@ tidy)
     files -name '*.c' ! -name '*.bpf.c' | tidy -std=gnu11 -D_GNU_SOURCE "${libraries[@]}" \
         -DPLUGIN_DIR='""' -DLIBEXEC_DIR='""' -DPMI_LIBRARY_DIR='""' -DPACKAGE_STRING='""' \
         -DMPI_TYPE='""' -DMPI_TYPE_ID=0
-    files -name '*.bpf.c' | tidy -target bpf -g -idirafter "/usr/include/$(cc -print-multiarch)"
+    # BPF's helpers and arguments give pointers as numbers.
+    files -name '*.bpf.c' | CHECKS=-performance-no-int-to-ptr \
+        tidy -target bpf -g -idirafter "/usr/include/$(cc -print-multiarch)"
     ;;
 shell)
     files -name '*.sh' -o -name '*.bash' -o -name '*.bats' -o -name dev -o -name run |

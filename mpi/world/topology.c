@@ -6,7 +6,6 @@
 #include "mpi/world/scratch.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #define HWLOC_2_LIBRARY "/libhwloc.so.15."
 
@@ -64,32 +63,11 @@ void topology_want(struct topology *topology)
     timer_start(topology->finished, PATIENCE_MS);
 }
 
-static void look_for_hwloc(void *found, pid_t pid)
-{
-    char path[32];
-    char line[512];
-
-    if (*(bool *)found)
-        return;
-    snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-
-    FILE *maps = fopen(path, "re");
-
-    while (maps && !*(bool *)found && fgets(line, sizeof(line), maps))
-        *(bool *)found = strstr(line, HWLOC_2_LIBRARY);
-    if (maps)
-        fclose(maps);
-    process_for_each_child(pid, look_for_hwloc, found);
-}
-
 bool topology_offer(struct topology *topology, pid_t task)
 {
-    bool found = topology->is_wanted;
-
-    look_for_hwloc(&found, task);
-    if (found)
+    if (!topology->is_wanted && process_tree_maps(task, HWLOC_2_LIBRARY))
         topology_want(topology);
-    return found;
+    return topology->is_wanted;
 }
 
 bool topology_is_awaited(const struct topology *topology)

@@ -1,5 +1,6 @@
 #!/bin/bash
-# pmgr beside Slurm's pmi2, and beside LLNL's server if $RIGGING_PEERS/llnl has its library.
+# Beside Slurm's pmi2 and pmix, and beside LLNL's server if $RIGGING_PEERS/llnl has its library.
+# $PARTS and $RANKS narrow it down.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=tests/bench/measure.bash
@@ -12,19 +13,50 @@ launch() {
     user srun -N4 --ntasks-per-node=$((ranks / 4)) "$@"
 }
 
+SLURMS_PMI2=$(echo /usr/lib/*/libpmi2.so.0)
+PMI_EXCHANGE=(init exchange fence finalize)
+
 bare() { elapsed_us launch --mpi=none pmgr-play; }
-pmi2() { elapsed_us launch --mpi=pmi2 pmi2-play init exchange fence finalize; }
 pmgr() { elapsed_us launch --mpi=pmgr pmgr-play "${EXCHANGE[@]}"; }
+pmi2() { elapsed_us launch --mpi=pmi2 pmi2-play "${PMI_EXCHANGE[@]}"; }
+our_pmi2() { elapsed_us launch --mpi=auto pmi2-play "${PMI_EXCHANGE[@]}"; }
+wire_pmi2() { elapsed_us launch --mpi=auto --export="ALL,LD_PRELOAD=$SLURMS_PMI2" pmi2-play "${PMI_EXCHANGE[@]}"; }
+pmix() { elapsed_us launch --mpi=pmix pmix-play "${PMI_EXCHANGE[@]}"; }
+our_pmix() { elapsed_us launch --mpi=auto pmix-play "${PMI_EXCHANGE[@]}"; }
+
+# exchange_row TITLE THEIRS OURS: the last two are places in MEDIANS, whose first is the bare launch.
+exchange_row() {
+    local none=${MEDIANS[0]} theirs=${MEDIANS[$2]} ours=${MEDIANS[$3]}
+    row '%5d  %-24s %6.0f %8.0f %7.0f %6.1fx %16.0f %7.0f %8s' "$ranks" "\"$1\"" "$none/1e3" "$theirs/1e3" \
+        "$ours/1e3" "$theirs/$ours" "($theirs-$none)/1e3" "($ours-$none)/1e3" \
+        "($ours>$none ? sprintf(\"%.1fx\", ($theirs-$none)/($ours-$none)) : \"in noise\")"
+}
 
 bench_exchange() {
     heading "The exchange: whole srun in ms, median of $RUNS. Wire-up is that less the bare launch." \
-        'ranks    bare    pmi2    pmgr   pmi2/pmgr   wire-up: pmi2    pmgr   pmi2/pmgr'
-    for ranks in 16 64 256 512; do
-        race bare pmi2 pmgr
-        local none=${MEDIANS[0]} theirs=${MEDIANS[1]} ours=${MEDIANS[2]}
-        row '%5d %7.0f %7.0f %7.0f %10.1fx %15.0f %7.0f %11s' "$ranks" "$none/1e3" "$theirs/1e3" \
-            "$ours/1e3" "$theirs/$ours" "($theirs-$none)/1e3" "($ours-$none)/1e3" \
-            "($ours>$none ? sprintf(\"%.1fx\", ($theirs-$none)/($ours-$none)) : \"in noise\")"
+        "ranks  client                     bare  Slurm's    ours   ratio  wire-up: Slurm's    ours    ratio"
+    for ranks in ${RANKS:-16 64 256 512}; do
+        race bare pmi2 pmgr our_pmi2 wire_pmi2 pmix our_pmix
+        exchange_row 'pmgr, beside pmi2' 1 2
+        exchange_row 'PMI-2, our library' 1 3
+        exchange_row "PMI-2, Slurm's library" 1 4
+        exchange_row PMIx 5 6
+    done
+}
+
+hello_theirs() { elapsed_us launch --mpi="$type" "$mpi-play" init say finalize; }
+hello_ours() { elapsed_us launch --mpi=auto "$mpi-play" init say finalize; }
+
+bench_hello() {
+    local mpi type
+    heading "MPI's hello world: whole srun in ms, median of $RUNS." "ranks  MPI       Slurm's    ours   ratio"
+    for ranks in 16 64; do
+        for mpi in mpich openmpi; do
+            if [[ $mpi == mpich ]]; then type=pmi2; else type=pmix; fi
+            race hello_theirs hello_ours
+            row '%5d  %-8s %8.0f %7.0f %6.2fx' "$ranks" "\"$mpi\"" "${MEDIANS[0]}/1e3" "${MEDIANS[1]}/1e3" \
+                "${MEDIANS[0]}/${MEDIANS[1]}"
+        done
     done
 }
 
@@ -87,7 +119,4 @@ bench_idle() {
 }
 
 allocate
-bench_exchange
-bench_unmodified
-bench_memory
-bench_idle
+for part in ${PARTS:-exchange hello unmodified memory idle}; do "bench_$part"; done

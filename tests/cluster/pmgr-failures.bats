@@ -90,7 +90,7 @@ CYCLIC=(-N4 --ntasks-per-node=2 --distribution=cyclic)
     run pmgr --mpi-timeout=soon true
     expect '!0' "mpi-timeout: 'soon' is not a time; write 90s"
     SLURM_RIGGING_MPI_TIMEOUT=-1 run user sbatch --wrap=true
-    expect '!0' "SLURM_RIGGING_MPI_TIMEOUT='-1' is not a time"
+    expect '!0' "SLURM_RIGGING_MPI_TIMEOUT: '-1' is not a time"
 }
 
 @test "time under scontrol suspend does not count" {

@@ -11,7 +11,7 @@ pmgr() {
 
 expect_world() {
     expect 0
-    expect_count "$1" "^rank [0-9]+ of $1: ok\$"
+    expect_count "$1" "^(application -?[0-9]+, )?rank [0-9]+ of $1: ok\$"
 }
 
 # The step failed with one line of ours, and no rank got past the failure.

@@ -1,7 +1,9 @@
 #include "common/must.h"
 #include "mpi/pmix/host/host.h"
 
+#include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 char *job_node_name(const struct layout_node *node)
@@ -112,6 +114,18 @@ static void add_local_ranks(void *list)
     free(name);
 }
 
+/* Apart from our own files, as Open MPI empties it. */
+static void add_directory(void *list)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s/ranks", host.scratch);
+    mkdir(path, 0700);
+    add(list, PMIX_TMPDIR, path, PMIX_STRING);
+    add(list, PMIX_NSDIR, path, PMIX_STRING);
+    add(list, PMIX_TDIR_RMCLEAN, &(bool){true}, PMIX_BOOL);
+}
+
 static bool is_done(pmix_status_t status)
 {
     return status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED;
@@ -129,9 +143,7 @@ pmix_status_t job_register(void)
     add_count(list, PMIX_UNIV_SIZE, host.layout->universe);
     add_count(list, PMIX_NUM_NODES, host.layout->node_count);
     add_count(list, PMIX_JOB_NUM_APPS, host.layout->applications);
-    add(list, PMIX_TMPDIR, host.scratch, PMIX_STRING);
-    add(list, PMIX_NSDIR, host.scratch, PMIX_STRING);
-    add(list, PMIX_TDIR_RMCLEAN, &(bool){true}, PMIX_BOOL);
+    add_directory(list);
     add_maps(list);
     add_local_ranks(list);
     must_succeed(PMIx_Info_list_convert(list, &array));

@@ -1,0 +1,14 @@
+# shellcheck shell=bash disable=SC2034
+load pmgr
+
+SLURMS_PMI2=$(echo /usr/lib/*/libpmi2.so.0)
+
+auto() {
+    user srun --mpi=auto "$@"
+}
+
+# talk LINE...: a rank's script that sends each line to PMI_FD, and prints each reply.
+talk() {
+    printf '%s\n' '#!/bin/bash' 'ask() { printf "%s\n" "$1" >&$PMI_FD; read -r reply <&$PMI_FD; echo "$reply"; }' "$@" >talk
+    chmod +x talk
+}
