@@ -6,6 +6,7 @@
 #include "spank/application.h"
 #include "spank/berth.h"
 #include "spank/compat.h"
+#include "spank/foresight.h"
 #include "spank/launch.h"
 #include "spank/settings.h"
 #include "spank/ward.h"
@@ -20,6 +21,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -28,6 +30,8 @@ enum {
     LINGER_CHECK_MS = 1000,
     LINGER_CHECKS_PER_QUERY = 30,
 };
+
+#define SCRATCH_HOME "/dev/shm"
 
 static struct {
     bool wanted;
@@ -39,6 +43,7 @@ static struct {
     uint32_t local_count;
     uint32_t exited_count;
     bool charged;
+    struct stat scratch_home;
 } remote;
 
 static struct control_setup setup;
@@ -60,10 +65,10 @@ static int describe_step(spank_t spank, struct error *err)
     get_variable(spank, "SLURM_STEP_NUM_TASKS", setup.ranks, sizeof(setup.ranks));
     get_variable(spank, "SLURM_CPUS_PER_TASK", setup.cpus_per_task, sizeof(setup.cpus_per_task));
     get_variable(spank, "SLURM_JOB_CPUS_PER_NODE", setup.job_cpus, sizeof(setup.job_cpus));
-    if (getentropy(&secret, sizeof(secret)) < 0)
+    if (getentropy(&secret, sizeof(secret)) < 0 || stat(SCRATCH_HOME, &remote.scratch_home) < 0)
         return error_set(err, "cannot name the step's directory: %m");
-    snprintf(setup.scratch, sizeof(setup.scratch), "/dev/shm/rigging.%u.%u.%016" PRIx64, remote.job,
-             remote.step, secret);
+    snprintf(setup.scratch, sizeof(setup.scratch), SCRATCH_HOME "/rigging.%u.%u.%016" PRIx64,
+             remote.job, remote.step, secret);
     if (spank_get_item(spank, S_JOB_UID, &setup.uid) != ESPANK_SUCCESS ||
         spank_get_item(spank, S_JOB_GID, &setup.gid) != ESPANK_SUCCESS)
         return error_set(err, "Slurm does not say whose step this is");
@@ -165,8 +170,19 @@ static struct control_task describe_task(spank_t spank, enum control_event event
     return task;
 }
 
-static void find_application(spank_t spank, struct control_task *task)
+/* With job_container/tmpfs, a task has a /dev/shm of its own. */
+static bool sees_scratch(void)
 {
+    struct stat home;
+
+    return stat(SCRATCH_HOME, &home) == 0 && home.st_dev == remote.scratch_home.st_dev &&
+           home.st_ino == remote.scratch_home.st_ino;
+}
+
+static void describe_program(spank_t spank, struct control_task *task)
+{
+    static char path[VARIABLE_MAX];
+    char **environment = NULL;
     char **argv = NULL;
     int argc = 0;
 
@@ -177,6 +193,11 @@ static void find_application(spank_t spank, struct control_task *task)
 
     task->application = application.number;
     task->applications = application.count;
+    if (task->local != 0 || !sees_scratch())
+        return;
+    get_variable(spank, "PATH", path, sizeof(path));
+    spank_get_item(spank, S_JOB_ENV, &environment);
+    task->wants = foresight_look(argc, argv, environment, path);
 }
 
 static void prefix_path(spank_t spank, const char *name, const char *directory)
@@ -234,8 +255,8 @@ int remote_task_start(spank_t spank)
     struct error err = remote.trouble;
 
     task.pid = getpid();
-    if (remote.started)
-        find_application(spank, &task);
+    if (remote.started && setup.mpi == CONTROL_MPI_AUTO)
+        describe_program(spank, &task);
     if (remote.started && ask_agent(spank, &task, &err) == 0 && ward_enrol(&task, &err) == 0)
         return 0;
     /* No text means that the step is already failing and srun has said why: go like the others. */

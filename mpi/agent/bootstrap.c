@@ -1,6 +1,6 @@
 #include "mpi/agent/bootstrap.h"
 
-#include "common/must.h"
+#include "common/loop.h"
 #include "common/text.h"
 #include "mpi/pmgr/service.h"
 #include "mpi/pmi/sockets.h"
@@ -8,6 +8,10 @@
 
 #include <stdio.h>
 #include <sys/param.h>
+
+enum {
+    FORESIGHT_PATIENCE_MS = 3000 /* then the tasks start without what they would like */
+};
 
 struct bootstrap {
     struct bootstrap_parts parts;
@@ -17,6 +21,8 @@ struct bootstrap {
     struct world world;
     struct pmi_sockets *pmi; /* these two, and the world, only under --mpi=auto */
     struct liaison *pmix;
+    bool has_foresight;
+    struct event *patience; /* runs while the first tasks wait */
 };
 
 static bool is_suspended(void *tasks)
@@ -31,6 +37,11 @@ static void on_world_changed(void *arg)
     pmi_sockets_resume(bootstrap->pmi);
     liaison_resume(bootstrap->pmix);
     bootstrap->parts.changed(bootstrap->parts.arg);
+}
+
+static void on_patience_over(EVENT_UNUSED, void *bootstrap)
+{
+    on_world_changed(bootstrap);
 }
 
 static int open_world(struct bootstrap *bootstrap, struct error *err)
@@ -52,6 +63,7 @@ static int open_world(struct bootstrap *bootstrap, struct error *err)
     };
     /* Open MPI 5 tells a job's worlds apart by the number after the '@'. */
     snprintf(world->name, sizeof(world->name), "slurm-%u@%u", terms->job, terms->step + 1);
+    bootstrap->patience = timer_new(parts->base, on_patience_over, bootstrap);
     world_open(world);
     bootstrap->pmi = pmi_sockets_create(world);
     bootstrap->pmix = liaison_create(world, err);
@@ -85,6 +97,7 @@ void bootstrap_destroy(struct bootstrap *bootstrap)
     if (!bootstrap)
         return;
     if (bootstrap->pmi) {
+        event_free(bootstrap->patience);
         liaison_destroy(bootstrap->pmix);
         pmi_sockets_destroy(bootstrap->pmi);
         world_close(&bootstrap->world);
@@ -122,29 +135,49 @@ void bootstrap_open(struct bootstrap *bootstrap, const struct control_task *task
     const struct control_setup *setup = bootstrap->parts.setup;
 
     service_open(bootstrap->pmgr);
-    if (bootstrap->pmi)
-        world_take_seat(
-            &bootstrap->world,
-            (struct layout_node){.part = task->rank - setup->component_ranks[task->local],
-                                 .applications = MAX(task->applications, 1),
-                                 .universe = count_universe(setup)});
+    if (!bootstrap->pmi)
+        return;
+    timer_start(bootstrap->patience, FORESIGHT_PATIENCE_MS);
+    world_take_seat(&bootstrap->world,
+                    (struct layout_node){.part = task->rank - setup->component_ranks[task->local],
+                                         .applications = MAX(task->applications, 1),
+                                         .universe = count_universe(setup)});
 }
 
-int bootstrap_start(struct bootstrap *bootstrap, const struct control_task *task,
-                    struct buffer *environment, int *pmi_fd, struct error *err)
+void bootstrap_admit(struct bootstrap *bootstrap, const struct control_task *task)
 {
     struct world *world = &bootstrap->world;
 
-    stopwatch_mark(&bootstrap->stopwatch, STOPWATCH_LAUNCHED);
-    service_put_environment(bootstrap->pmgr, task->local, bootstrap->parts.id, environment);
     if (!bootstrap->pmi)
-        return 0;
+        return;
     world->tasks[task->local] = (struct world_task){task->pid, task->application};
     world->started_count++;
-    topology_put_environment(world->topology, environment);
-    liaison_put_environment(bootstrap->pmix, task->local, environment);
+    bootstrap->has_foresight |= task->local == 0;
+    if (task->wants.topology)
+        topology_want(world->topology);
+    if (task->wants.pmix && timer_running(bootstrap->patience))
+        liaison_start_early(bootstrap->pmix);
     liaison_resume(bootstrap->pmix);
-    *pmi_fd = pmi_sockets_open(bootstrap->pmi, task->local, environment, err);
+}
+
+bool bootstrap_is_ready(const struct bootstrap *bootstrap)
+{
+    return !bootstrap->pmi || !timer_running(bootstrap->patience) ||
+           (bootstrap->has_foresight && !topology_is_awaited(bootstrap->world.topology) &&
+            !liaison_is_awaited(bootstrap->pmix));
+}
+
+int bootstrap_start(struct bootstrap *bootstrap, uint32_t local, struct buffer *environment,
+                    int *pmi_fd, struct error *err)
+{
+    stopwatch_mark(&bootstrap->stopwatch, STOPWATCH_LAUNCHED);
+    service_put_environment(bootstrap->pmgr, local, bootstrap->parts.id, environment);
+    if (!bootstrap->pmi)
+        return 0;
+    event_del(bootstrap->patience);
+    topology_put_environment(bootstrap->world.topology, environment);
+    liaison_put_environment(bootstrap->pmix, local, environment);
+    *pmi_fd = pmi_sockets_open(bootstrap->pmi, local, environment, err);
     return *pmi_fd < 0 ? -1 : 0;
 }
 
@@ -155,6 +188,7 @@ void bootstrap_exited(struct bootstrap *bootstrap, uint32_t local, int status)
 
     if (bootstrap->pmi) {
         bootstrap->world.started_count += bootstrap->world.tasks[local].pid == 0;
+        bootstrap->has_foresight |= local == 0;
         liaison_resume(bootstrap->pmix);
         pmi_sockets_exited(bootstrap->pmi, local, status);
         liaison_exited(bootstrap->pmix, local, status);

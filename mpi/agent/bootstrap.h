@@ -31,9 +31,14 @@ int bootstrap_keepsake(const struct bootstrap *bootstrap);
 /* The node has been announced, on the word of this task. The calls below need that. */
 void bootstrap_open(struct bootstrap *bootstrap, const struct control_task *task);
 
-/* Append the task's variables, as control.h has them. pmi_fd may be left alone, or be -1. */
-int bootstrap_start(struct bootstrap *bootstrap, const struct control_task *task,
-                    struct buffer *environment, int *pmi_fd, struct error *err);
+/* A task asks to start. It may, once this is ready; changed is called when it may have become so.
+ */
+void bootstrap_admit(struct bootstrap *bootstrap, const struct control_task *task);
+bool bootstrap_is_ready(const struct bootstrap *bootstrap);
+
+/* Append the task's variables, as control.h has them. pmi_fd may be left alone. */
+int bootstrap_start(struct bootstrap *bootstrap, uint32_t local, struct buffer *environment,
+                    int *pmi_fd, struct error *err);
 
 void bootstrap_exited(struct bootstrap *bootstrap, uint32_t local, int status);
 bool bootstrap_is_done(const struct bootstrap *bootstrap);

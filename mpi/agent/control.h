@@ -88,6 +88,14 @@ enum control_event {
     CONTROL_EXIT
 };
 
+#define CONTROL_HWLOC_LIBRARY "libhwloc.so.15"
+
+/* See spank/foresight.h. */
+struct control_foresight {
+    bool topology;
+    bool pmix;
+};
+
 /* A START comes from the task itself, with a socket on which it awaits a control_answer. */
 struct control_task {
     enum control_event event;
@@ -96,7 +104,8 @@ struct control_task {
     pid_t pid;            /* START */
     uint32_t application; /* START: within its heterogeneous part */
     uint32_t applications;
-    int status; /* EXIT */
+    struct control_foresight wants; /* START, of local task 0 */
+    int status;                     /* EXIT */
     char node[256];
 };
 

@@ -28,6 +28,7 @@ struct node {
     uint64_t start_us;
     struct auth auth;
     struct tasks tasks;
+    uint32_t waiting_count;
     int listener; /* until the lobby takes it */
     int pmgr_socket;
     int warden; /* -1 if the step is not contained */
@@ -56,11 +57,47 @@ static void on_goodbye_timeout(EVENT_UNUSED, void *base)
     event_base_loopbreak(base);
 }
 
+static void answer_start(struct node *node, uint32_t local, int socket)
+{
+    struct control_answer answer = {.trouble = node->trouble};
+    struct buffer *environment = buffer_create();
+    int pmi_fd = -1;
+
+    answer.may_start = node->started && !tree_is_ending(mesh_tree(node->mesh)) &&
+                       (!node->mpi || bootstrap_start(node->mpi, local, environment, &pmi_fd,
+                                                      &answer.trouble) == 0);
+    if (environment->length > 0)
+        memcpy(answer.environment, environment->data,
+               MIN(environment->length, sizeof(answer.environment) - 2));
+    local_send(socket, &answer, sizeof(answer), &pmi_fd, pmi_fd >= 0);
+    if (pmi_fd >= 0)
+        close(pmi_fd);
+    buffer_release(environment);
+}
+
+static void answer_waiting_tasks(struct node *node)
+{
+    if (node->mpi && node->started && !tree_is_ending(mesh_tree(node->mesh)) &&
+        !bootstrap_is_ready(node->mpi))
+        return;
+    for (uint32_t local = 0; node->waiting_count > 0; local++) {
+        struct task *task = &node->tasks.all[local];
+
+        if (!task->is_waiting)
+            continue;
+        task->is_waiting = false;
+        node->waiting_count--;
+        answer_start(node, local, task->socket);
+        close(task->socket);
+    }
+}
+
 /* An agent outlives its ranks for as long as their data, or a node below, needs it. */
 static void on_review(EVENT_UNUSED, void *arg)
 {
     struct node *node = arg;
 
+    answer_waiting_tasks(node);
     if (node->lobby && !mesh_awaits_children(node->mesh))
         lobby_close(node->lobby);
     if (node->tasks.exited_count < node->tasks.count && !node->stepd_gone)
@@ -132,24 +169,7 @@ static void announce(struct node *node, const struct control_task *task)
         node->courier = courier_create(node->base, node->mesh, node->warden, &ops, node);
 }
 
-static void answer_start(struct node *node, const struct control_task *task, int socket)
-{
-    struct control_answer answer = {.trouble = node->trouble};
-    struct buffer *environment = buffer_create();
-    int pmi_fd = -1;
-
-    answer.may_start = node->started && !tree_is_ending(mesh_tree(node->mesh)) &&
-                       (!node->mpi || bootstrap_start(node->mpi, task, environment, &pmi_fd,
-                                                      &answer.trouble) == 0);
-    if (environment->length > 0)
-        memcpy(answer.environment, environment->data,
-               MIN(environment->length, sizeof(answer.environment) - 2));
-    local_send(socket, &answer, sizeof(answer), &pmi_fd, pmi_fd >= 0);
-    if (pmi_fd >= 0)
-        close(pmi_fd);
-    buffer_release(environment);
-}
-
+/* Takes over the socket, which only a START has. */
 static void on_task(struct node *node, const struct control_task *event, int socket)
 {
     struct task *task = &node->tasks.all[event->local];
@@ -158,7 +178,12 @@ static void on_task(struct node *node, const struct control_task *event, int soc
         announce(node, event);
     if (event->event == CONTROL_START) {
         task->pid = event->pid;
-        answer_start(node, event, socket);
+        node->waiting_count += !task->is_waiting;
+        task->is_waiting = true;
+        task->socket = socket;
+        if (node->mpi && node->started)
+            bootstrap_admit(node->mpi, event);
+        answer_waiting_tasks(node);
         return;
     }
     task->collected = true;
@@ -197,7 +222,7 @@ static void on_control(EVENT_UNUSED, void *arg)
                                    MSG_DONTWAIT)) > 0) {
         if (length == sizeof(event) && event.local < node->tasks.count)
             on_task(node, &event, socket);
-        if (socket >= 0)
+        else if (socket >= 0)
             close(socket);
     }
     if (length == 0 || errno != EAGAIN)

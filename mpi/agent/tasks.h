@@ -7,7 +7,9 @@
 #include <sys/types.h>
 
 struct task {
-    pid_t pid; /* 0 until it has started */
+    pid_t pid;       /* 0 until it has started */
+    bool is_waiting; /* to start, on this socket */
+    int socket;
     bool exited;
     bool collected; /* by slurmstepd, which may say so before the warden does */
     int status;     /* if collected */

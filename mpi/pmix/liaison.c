@@ -30,11 +30,13 @@ struct liaison {
     uint16_t port;
     struct event *first_call;
     bool is_wanted;
-    pid_t host;            /* 0 until it is started, and -1 if it is gone */
-    struct stream *stream; /* while it runs */
-    bool *is_open;         /* by local rank */
-    struct buffer **early; /* letters that came before the host */
-    size_t early_count;
+    bool is_early;                  /* the ranks wait for it */
+    struct buffer *store_variables; /* NULL until the host is ready */
+    pid_t host;                     /* 0 until it is started, and -1 if it is gone */
+    struct stream *stream;          /* while it runs */
+    bool *is_open;                  /* by local rank */
+    struct buffer **letters;        /* letters that came before the host */
+    size_t letter_count;
 };
 
 static void fail(struct liaison *liaison, const char *why)
@@ -78,6 +80,11 @@ static bool hear(struct liaison *liaison, enum parley_type type, struct reader *
     struct letter letter;
 
     switch (type) {
+    case PARLEY_READY:
+        liaison->store_variables = buffer_create();
+        buffer_put(liaison->store_variables, body->next, body->left);
+        world->changed(world->arg);
+        return true;
     case PARLEY_JOINED:
     case PARLEY_FINALIZED:
     case PARLEY_ABORTED:
@@ -139,6 +146,7 @@ static void send_setup(struct liaison *liaison)
     buffer_put_u32(body, world->firm_timeout_s);
     buffer_put_bytes(body, world->seats->data, world->seats->length);
     buffer_put_u32(body, (uint32_t)(world_node(world) - world->layout->nodes));
+    buffer_put_u32(body, liaison->is_early);
     for (uint32_t local = 0; local < world->local_count; local++)
         buffer_put_u32(body, world_application(world, local));
     stream_send_frame(liaison->stream, PARLEY_SETUP, body);
@@ -165,8 +173,8 @@ static void start_host(struct liaison *liaison)
     liaison->stream =
         stream_create(liaison->world->base, pair[0], STREAM_READ_AHEAD, on_host, liaison);
     send_setup(liaison);
-    for (size_t i = 0; i < liaison->early_count; i++)
-        stream_send_frame(liaison->stream, PARLEY_LETTER, liaison->early[i]);
+    for (size_t i = 0; i < liaison->letter_count; i++)
+        stream_send_frame(liaison->stream, PARLEY_LETTER, liaison->letters[i]);
 }
 
 void liaison_resume(struct liaison *liaison)
@@ -192,15 +200,27 @@ static void want_host(EVENT_UNUSED, void *arg)
     liaison_resume(liaison);
 }
 
+void liaison_start_early(struct liaison *liaison)
+{
+    event_del(liaison->first_call);
+    liaison->is_wanted = liaison->is_early = true;
+    liaison_resume(liaison);
+}
+
+bool liaison_is_awaited(const struct liaison *liaison)
+{
+    return liaison->is_early && !liaison->store_variables;
+}
+
 static bool on_letter(void *arg, struct letter *letter)
 {
     struct liaison *liaison = arg;
     struct buffer *message = letter_encode(letter);
 
     if (liaison->host == 0) {
-        liaison->early = must_have(
-            reallocarray(liaison->early, liaison->early_count + 1, sizeof(struct buffer *)));
-        liaison->early[liaison->early_count++] = message;
+        liaison->letters = must_have(
+            reallocarray(liaison->letters, liaison->letter_count + 1, sizeof(struct buffer *)));
+        liaison->letters[liaison->letter_count++] = message;
         return true;
     }
     if (liaison->stream)
@@ -262,6 +282,10 @@ void liaison_put_environment(const struct liaison *liaison, uint32_t local,
     buffer_put_string(environment, "PMIX_SECURITY_MODE=native");
     buffer_put_string(environment, "PMIX_BFROP_BUFFER_TYPE=PMIX_BFROP_BUFFER_NON_DESC");
     buffer_put_string(environment, "PMIX_GDS_MODULE=hash");
+    if (liaison->store_variables)
+        buffer_put(environment, liaison->store_variables->data, liaison->store_variables->length);
+    /* Otherwise each rank asks munged for a credential that it does not use. */
+    buffer_put_string(environment, "?PMIX_MCA_psec=native");
 }
 
 static int listen_on_loopback(struct error *err)
@@ -306,10 +330,11 @@ void liaison_destroy(struct liaison *liaison)
         return;
     if (liaison->stream)
         dismiss_host(liaison);
-    for (size_t i = 0; i < liaison->early_count; i++)
-        buffer_release(liaison->early[i]);
+    for (size_t i = 0; i < liaison->letter_count; i++)
+        buffer_release(liaison->letters[i]);
     watch_close(liaison->first_call);
-    free(liaison->early);
+    buffer_release(liaison->store_variables);
+    free(liaison->letters);
     free(liaison->is_open);
     free(liaison);
 }

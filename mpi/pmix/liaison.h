@@ -11,6 +11,10 @@ void liaison_destroy(struct liaison *liaison); /* accepts NULL */
 void liaison_put_environment(const struct liaison *liaison, uint32_t local,
                              struct buffer *environment);
 
+/* Start the host now, and not at a rank's first call. The ranks are to wait while it is awaited. */
+void liaison_start_early(struct liaison *liaison);
+bool liaison_is_awaited(const struct liaison *liaison);
+
 /* The world has changed. */
 void liaison_resume(struct liaison *liaison);
 

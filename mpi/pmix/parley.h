@@ -16,13 +16,15 @@ enum {
 
 enum parley_type {
     /* To the host, first: the step's name, its directory, its ranks, the firm timeout, the layout's
-     * seats as bytes, this node's index among them, then each local rank's application. */
+     * seats as bytes, this node's index among them, whether the ranks wait for it, then each local
+     * rank's application. */
     PARLEY_SETUP,
     PARLEY_FENCED, /* every node's data */
 
     PARLEY_LETTER, /* either way: see post.h */
 
     /* To the agent. */
+    PARLEY_READY,     /* variables that lead a rank to the shared store, if they waited */
     PARLEY_JOINED,    /* local rank */
     PARLEY_FINALIZED, /* local rank */
     PARLEY_ABORTED,   /* local rank, code, message */

@@ -2,12 +2,11 @@
 
 #include "common/loop.h"
 #include "common/process.h"
+#include "mpi/agent/control.h"
 #include "mpi/world/helper.h"
 #include "mpi/world/scratch.h"
 
 #include <stdio.h>
-
-#define HWLOC_2_LIBRARY "/libhwloc.so.15."
 
 enum {
     PATIENCE_MS = 20000 /* then each rank finds the topology itself */
@@ -31,6 +30,9 @@ void topology_put_environment(const struct topology *topology, struct buffer *en
     buffer_put_format(environment, "?HWLOC_XMLFILE=%s", topology->path);
     buffer_put_string(environment, "?HWLOC_THISSYSTEM=1");
     buffer_put_string(environment, "?HWLOC_THISSYSTEM_ALLOWED_RESOURCES=1");
+    /* Its plugins are slow to load, and only find what the file already has. */
+    if (topology->is_there)
+        buffer_put_format(environment, "?HWLOC_PLUGINS_PATH=%s/none", topology->scratch);
 }
 
 static void collect_finder(struct topology *topology)
@@ -65,7 +67,7 @@ void topology_want(struct topology *topology)
 
 bool topology_offer(struct topology *topology, pid_t task)
 {
-    if (!topology->is_wanted && process_tree_maps(task, HWLOC_2_LIBRARY))
+    if (!topology->is_wanted && process_tree_maps(task, "/" CONTROL_HWLOC_LIBRARY "."))
         topology_want(topology);
     return topology->is_wanted;
 }

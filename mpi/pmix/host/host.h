@@ -23,6 +23,7 @@ struct host {
     const char *name;
     const char *scratch;
     uint32_t firm_timeout_s;
+    bool is_early; /* no rank has started */
     struct layout *layout;
     const struct layout_node *node;
     uint32_t *applications; /* by local rank */

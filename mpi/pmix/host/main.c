@@ -189,6 +189,7 @@ static int read_setup(struct reader setup)
 
     uint32_t index = reader_u32(&setup);
 
+    host.is_early = reader_u32(&setup);
     if (!host.layout || index >= host.layout->node_count)
         return -1;
     host.node = &host.layout->nodes[index];
@@ -211,7 +212,8 @@ static pmix_status_t start_library(void)
     must_succeed(asprintf(&topology, "%s" SCRATCH_TOPOLOGY, host.scratch));
     setenv("HWLOC_XMLFILE", topology, true);
     setenv("HWLOC_PLUGINS_PATH", "/nonexistent", true);
-    setenv("PMIX_MCA_gds", "hash", true);
+    /* A rank looks for the shared store before it connects, so a late host cannot offer one. */
+    setenv("PMIX_MCA_gds", host.is_early ? "^ds12" : "hash", true);
     setenv("PMIX_MCA_psec", "native", true);
     /* The agent is to see every fence, even on one node. */
     setenv("PMIX_MCA_pmix_server_fence_localonly_opt", "0", true);
@@ -239,6 +241,23 @@ static int start(struct error *err)
     if (status != PMIX_SUCCESS)
         return error_set(err, "libpmix says %s", PMIx_Error_string(status));
     return doorman_open(err);
+}
+
+static void say_ready(void)
+{
+    struct buffer *body = buffer_create();
+    char **variables = NULL;
+    pmix_proc_t proc;
+
+    PMIX_LOAD_PROCID(&proc, host.name, host.node->ranks[0]);
+    PMIx_server_setup_fork(&proc, &variables);
+    for (char **it = variables; it && *it; it++) {
+        if (strstr(*it, "PMIX_GDS_") == *it || strstr(*it, "PMIX_DSTORE_") == *it)
+            buffer_put_string(body, *it);
+        free(*it);
+    }
+    free(variables);
+    host_tell(PARLEY_READY, body);
 }
 
 static void serve(FILE *input)
@@ -286,6 +305,7 @@ int main(void)
         host_tell(PARLEY_TROUBLE, why);
         return EXIT_FAILURE;
     }
+    say_ready();
     serve(input);
     /* This removes the files of ranks that were killed. */
     PMIx_server_deregister_nspace(host.name, NULL, NULL);
