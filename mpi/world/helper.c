@@ -25,7 +25,8 @@ enum {
 pid_t helper_start(const char *name, const char *argument, const int *fds, size_t fd_count,
                    struct error *err)
 {
-    static char *const environment[] = {(char *)"HOME=/nonexistent", (char *)"HWLOC_COMPONENTS=-gl",
+    static char *const environment[] = {(char *)"HOME=/nonexistent",
+                                        (char *)"HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_xml_libxml",
                                         NULL};
     char *const argv[] = {(char *)name, (char *)argument, NULL};
     posix_spawn_file_actions_t files;
