@@ -47,6 +47,7 @@ unit_tests_SOURCES = \
 	tests/unit/grove.c tests/unit/grove.h \
 	tests/unit/limits.c \
 	tests/unit/main.c tests/unit/unit.h \
+	tests/unit/pmi.c \
 	tests/unit/report.c \
 	tests/unit/text.c \
 	tests/unit/wire.c

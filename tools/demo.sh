@@ -30,6 +30,17 @@ show 'A rank aborts' 7 'rank 5 on n. aborted' \
 show 'A rank never arrives' 1 'timed out' \
     srun -N4 -n8 --mpi=pmgr --mpi-timeout=1s pmgr-play open 6:sleep=60000 barrier
 
+for mpi in mpich openmpi; do
+    show "One flag starts any MPI: $mpi" 0 'rank 7 of 8: ok' \
+        srun -N4 -n8 --mpi=auto "$mpi-play" init say finalize
+done
+
+show 'Where start-up time goes' 0 '^total' \
+    srun -N4 -n8 --mpi=auto --mpi-timing openmpi-play init finalize
+
+show "MPI_Abort's code becomes srun's" 42 'rank 3 on n. aborted with code 42' \
+    srun -N4 -n4 --mpi=auto openmpi-play init 3:abort=42 sum
+
 show 'One greedy rank is killed, and its neighbours finish' 137 'rank 2 on n.: killed at mem=64M' \
     srun -N2 -n4 --contain=mem=64M,on-fail=task --contain-report \
     tree-play hold=20 2:child 2:name=greedy 2:hold=200 2:end

@@ -20,9 +20,11 @@ static enum outcome put(struct session *session, enum store_shelf shelf)
 
     if (!key[0] || strlen(key) >= PMI_WIRE_KEY_MAX || strlen(value) >= PMI_WIRE_VALUE_MAX)
         return session_refuse(session, "the_key_is_empty_or_the_key_or_value_is_too_long");
-    if (store_put(&session->server->store, shelf, key, value) < 0 ||
-        session->puts->length > STORE_BYTES_MAX)
+    if (shelf == STORE_NODE ? store_put(&session->server->store, shelf, key, value) < 0
+                            : session->puts->length > STORE_BYTES_MAX)
         return fail_as_full(session);
+    /* Others see it only after the fence, as a slower rank may still be reading the key's last
+     * value. */
     if (shelf == STORE_STEP) {
         buffer_put_string(session->puts, key);
         buffer_put_string(session->puts, value);
@@ -56,6 +58,20 @@ enum outcome keys_reply_value(struct session *session, const char *value)
     return OUTCOME_REPLY;
 }
 
+static const char *find_unfenced(const struct session *session, const char *key)
+{
+    const char *found = NULL;
+
+    for (struct reader puts = reader_of(session->puts->data, session->puts->length);
+         puts.left > 0;) {
+        bool is_match = strcmp(reader_string(&puts), key) == 0;
+        const char *value = reader_string(&puts);
+
+        found = is_match ? value : found;
+    }
+    return found;
+}
+
 static enum outcome run_get(struct session *session)
 {
     const char *key = session_field(session, "key");
@@ -65,6 +81,10 @@ static enum outcome run_get(struct session *session)
         return keys_reply_value(session, NULL);
 
     const char *value = store_get(&session->server->store, STORE_STEP, key);
+
+    if (!value)
+        value = find_unfenced(session, key);
+
     enum outcome outcome = value ? OUTCOME_SILENT : job_reply_attribute(session, key);
 
     return outcome == OUTCOME_SILENT ? keys_reply_value(session, value) : outcome;

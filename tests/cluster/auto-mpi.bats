@@ -75,6 +75,8 @@ WORK_AND_END=(sum place say sleep=300 finalize)
 
 @test "conda-forge's MPIs" {
     local programs=$BATS_TEST_DIRNAME/../programs name
+    # An MPICH that is killed leaves its own files.
+    UNDO+=("for node in n1 n2; do on_node \$node sh -c 'rm -f /dev/shm/mpich_*'; done")
     for name in mpich openmpi mvapich; do
         [[ -d ${RIGGING_PEERS:-/nonexistent}/conda/$name ]] || skip "needs --full, and \$RIGGING_PEERS/conda/$name"
         local prefix=$RIGGING_PEERS/conda/$name
@@ -83,7 +85,7 @@ WORK_AND_END=(sum place say sleep=300 finalize)
         run auto -N4 --ntasks-per-node=2 "./$name" init names "${WORK_AND_END[@]}"
         expect_world 8
         expect_count 8 '^2 on the node'
-        run auto -N2 -n2 "./$name" init 1:abort=42 sum say
+        run auto -N2 -n2 "./$name" init 1:abort=42 sleep=60000
         expect_verdict 42 'rank 1 on n2 aborted with code 42'
     done
     MPIR_CVAR_PMI_VERSION=2 run auto -N4 -n4 ./mvapich init "${WORK_AND_END[@]}"

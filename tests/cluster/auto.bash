@@ -3,7 +3,13 @@ load pmgr
 
 SLURMS_PMI2=$(echo /usr/lib/*/libpmi2.so.0)
 
+queue_is_empty() {
+    [[ -z $(squeue --noheader) ]]
+}
+
+# Slurm passes over a node whose last job is still being cleared away.
 auto() {
+    eventually queue_is_empty
     user srun --mpi=auto "$@"
 }
 

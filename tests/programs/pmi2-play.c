@@ -63,8 +63,14 @@ static void do_oddities(const struct step *step)
     if (rank == ranks - 1)
         CALL(PMI2_KVS_Put("odd", "first"));
     CALL(PMI2_KVS_Fence());
-    if (rank == 0)
+    if (rank == 0) {
         CALL(PMI2_KVS_Put("odd", odd));
+        CALL(PMI2_KVS_Put("own", "unfenced"));
+        play_require(has_value("own", "unfenced"), step->text);
+    } else {
+        play_sleep_ms(20);
+        play_require(has_value("odd", "first"), step->text);
+    }
     CALL(PMI2_KVS_Fence());
     play_require(has_value("odd", odd) && !has_value("absent", ""), step->text);
     CALL(PMI2_KVS_Get(NULL, 0, "odd", value, 4, &length));

@@ -11,6 +11,7 @@
 
 TCase *coll_case(void);
 TCase *limits_case(void);
+TCase *pmi_case(void);
 TCase *report_case(void);
 TCase *text_case(void);
 TCase *wire_case(void);

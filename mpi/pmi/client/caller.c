@@ -243,12 +243,11 @@ static const char *attribute_alone(const char *key)
     return strcmp(key, "universeSize") == 0 || strcmp(key, "localRanksCount") == 0 ? "1" : NULL;
 }
 
-/* A miss is put to the server, which also knows the job's attributes. */
+/* A miss is put to the server, which also knows the job's attributes and our own last puts. */
 static int get(enum store_shelf shelf, const char *key, const char *command,
                const char *const *fields, struct caller_value *value)
 {
-    const char *text =
-        shelf && self.store.bytes && self.unsent == 0 ? store_get(&self.store, shelf, key) : NULL;
+    const char *text = shelf && self.store.bytes ? store_get(&self.store, shelf, key) : NULL;
 
     if (text || is_alone())
         return give(text ? text : attribute_alone(key), value);
@@ -284,7 +283,7 @@ int caller_iterate(const char *prefix, uint32_t *cursor, struct caller_value *ke
     const char *found = NULL;
 
     lock();
-    if (!self.store.bytes || (self.unsent > 0 && ask("job-getid", NULL, NULL, NULL) < 0))
+    if (!self.store.bytes)
         return unlock(-1);
     do
         found = store_next(&self.store, STORE_STEP, cursor);

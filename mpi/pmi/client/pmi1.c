@@ -5,6 +5,7 @@
 #include "mpi/pmi/client/caller.h"
 #include "mpi/pmi/wire.h"
 
+#include <argz.h>
 #include <slurm/pmi.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -25,6 +26,8 @@ struct full_key {
 
 static char own_space[NAME_SIZE];
 static uint32_t iteration;
+static char *destroyed; /* an argz of names */
+static size_t destroyed_size;
 
 static int result_of(int status)
 {
@@ -208,10 +211,21 @@ int PMI_KVS_Create(char kvsname[], int length)
     return give_text(kvsname, length, name);
 }
 
-/* Its keys go when the step does. */
+/* This process can no longer use it. Its keys go when the step does. */
 int PMI_KVS_Destroy(const char kvsname[])
 {
-    return kvsname ? PMI_SUCCESS : PMI_ERR_INVALID_ARG;
+    if (!kvsname)
+        return PMI_ERR_INVALID_ARG;
+    return argz_add(&destroyed, &destroyed_size, kvsname) == 0 ? PMI_SUCCESS : PMI_ERR_NOMEM;
+}
+
+static bool is_destroyed(const char *space)
+{
+    const char *name = NULL;
+
+    while ((name = argz_next(destroyed, destroyed_size, name)) && strcmp(name, space) != 0)
+        continue;
+    return name;
 }
 
 int PMI_KVS_Commit(const char kvsname[])
@@ -221,7 +235,7 @@ int PMI_KVS_Commit(const char kvsname[])
 
 static int make_key(const char *space, const char *key, struct full_key *full)
 {
-    if (!space || strlen(space) >= NAME_SIZE)
+    if (!space || strlen(space) >= NAME_SIZE || is_destroyed(space))
         return PMI_ERR_INVALID_KVS;
     if (!key || strlen(key) > KEY_SIZE)
         return PMI_ERR_INVALID_KEY;
