@@ -15,6 +15,6 @@ auto() {
 
 # talk LINE...: a rank's script that sends each line to PMI_FD, and prints each reply.
 talk() {
-    printf '%s\n' '#!/bin/bash' 'ask() { printf "%s\n" "$1" >&$PMI_FD; read -r reply <&$PMI_FD; echo "$reply"; }' "$@" >talk
+    printf '%s\n' '#!/bin/bash' 'ask() { printf "%s\n" "$1" >&$PMI_FD; read -r reply <&$PMI_FD; echo "$reply"; }' "$@" >./talk
     chmod +x talk
 }

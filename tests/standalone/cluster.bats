@@ -52,6 +52,13 @@ footprint() {
     expect_count 8 ' of 8: ok$'
 }
 
+@test "MpiDefault=auto, also from a batch script" {
+    run "$DEV" cluster -N1 --conf MpiDefault=auto -- sh -c 'srun -n2 true && srun -n2 mpich-play init say finalize &&
+        sbatch --quiet --wait -n2 --output=out --wrap="srun openmpi-play init say finalize" && cat out'
+    expect 0
+    expect_count 4 ' of 2: ok$'
+}
+
 @test "no descendant outlives its step under any proctrack plugin" {
     for plugin in linuxproc pgid; do
         run "$DEV" cluster -N2 --conf "ProctrackType=proctrack/$plugin" --conf TaskPlugin=task/none -- sh -c '

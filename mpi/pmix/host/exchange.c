@@ -76,7 +76,7 @@ static void meet(const struct request *request, const char *purpose, struct part
     uint32_t present = is_everyone ? host.node->rank_count : 0;
 
     buffer_put_string(name, purpose);
-    for (uint32_t i = 0; !is_everyone && i < party.count; i++) {
+    for (uint32_t i = 0; !is_everyone && party.ranks && i < party.count; i++) {
         buffer_put_u32(name, party.ranks[i]);
         present += &host.layout->nodes[host.layout->node_of[party.ranks[i]]] == host.node;
     }
