@@ -181,6 +181,9 @@ void liaison_resume(struct liaison *liaison)
 {
     struct world *world = liaison->world;
 
+    /* Before the goodbye that srun waits for: a step that lingers holds up the job's next one. */
+    if (world->is_released && liaison->stream)
+        dismiss_host(liaison);
     if (liaison->is_wanted && liaison->host == 0 && world->started_count == world->local_count &&
         !topology_is_awaited(world->topology) && world_layout(world))
         start_host(liaison);
@@ -263,7 +266,7 @@ void liaison_exited(struct liaison *liaison, uint32_t local, int status)
 
 bool liaison_is_done(const struct liaison *liaison)
 {
-    return !liaison->stream || liaison->world->is_released;
+    return !liaison->stream;
 }
 
 /* By hand, as PMIx_server_setup_fork would need the host. Each client reads its own release's URI.
