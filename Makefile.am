@@ -4,7 +4,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) $(EVENT_CFLAGS) $(MUNGE_CFLAGS) \
 	$(BPF_CFLAGS) $(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) \
 	-DPLUGIN_DIR='"$(plugindir)"' -DLIBEXEC_DIR='"$(pkglibexecdir)"' \
-	-DPMI_LIBRARY_DIR='"$(pmidir)"'
+	-DBIN_DIR='"$(bindir)"' -DPMI_LIBRARY_DIR='"$(pmidir)"'
 AM_CFLAGS = -std=gnu11 $(WARNINGS) $(WERROR) -fstack-protector-strong
 AM_LDFLAGS = -Wl,-z,relro -Wl,--as-needed
 

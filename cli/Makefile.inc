@@ -1,15 +1,20 @@
 bin_PROGRAMS = srig
 srig_SOURCES = \
+	cli/allocation.c cli/allocation.h \
 	cli/call.c cli/call.h \
 	cli/errand.c cli/errand.h \
 	cli/events.c \
 	cli/kill.c \
 	cli/limit.c \
 	cli/main.c cli/srig.h \
+	cli/placement.c cli/placement.h \
 	cli/ps.c \
 	cli/rows.c cli/rows.h \
 	cli/site.c cli/site.h \
+	cli/spawn.c \
 	cli/stat.c \
+	cli/step.c cli/step.h \
+	cli/steps.c \
 	cli/suspend.c \
 	cli/target.c cli/target.h \
 	cli/wait.c

@@ -10,7 +10,7 @@
 static const struct {
     const char *name;
     int (*run)(int argc, char *argv[]);
-    const char *summary;
+    const char *summary; /* NULL if it is not for users */
 } subcommands[] = {
     {"ps", srig_ps, "Show each rank's process tree"},
     {"stat", srig_stat, "Show each rank's accounts"},
@@ -20,13 +20,17 @@ static const struct {
     {"kill", srig_kill, "Kill or signal ranks"},
     {"wait", srig_wait, "Wait until the ranks' trees are empty"},
     {"limit", srig_limit, "Show or change the ranks' limits"},
+    {"spawn", srig_spawn, "Start programs as one MPI world"},
+    {"steps", srig_steps, NULL},
 };
 
 static void list_subcommands(FILE *out)
 {
     fputs("Usage: srig COMMAND [OPTION...] [ARGUMENT...]\n\n", out);
-    for (size_t i = 0; i < ARRAY_LENGTH(subcommands); i++)
-        fprintf(out, "  %-10s%s\n", subcommands[i].name, subcommands[i].summary);
+    for (size_t i = 0; i < ARRAY_LENGTH(subcommands); i++) {
+        if (subcommands[i].summary)
+            fprintf(out, "  %-10s%s\n", subcommands[i].name, subcommands[i].summary);
+    }
     fputs("\nFor a command's options: srig COMMAND --help\n", out);
 }
 

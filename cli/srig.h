@@ -15,5 +15,7 @@ int srig_resume(int argc, char *argv[]);
 int srig_kill(int argc, char *argv[]);
 int srig_wait(int argc, char *argv[]);
 int srig_limit(int argc, char *argv[]);
+int srig_spawn(int argc, char *argv[]);
+int srig_steps(int argc, char *argv[]);
 
 #endif

@@ -6,6 +6,7 @@
 #include "spank/compat.h"
 
 #include <errno.h>
+#include <netdb.h>
 #include <slurm/slurm_errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -159,4 +160,24 @@ bool target_step_runs(const struct target_step *step)
 
     free(steps.all);
     return is_unknown || steps.count > 0;
+}
+
+/* IPv4 if the host has it, which is Slurm's default too. */
+int target_resolve(const struct target_step *step, struct net_address *address, struct error *err)
+{
+    struct addrinfo *found = NULL;
+    int status =
+        getaddrinfo(step->srun_host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    const struct addrinfo *best = found;
+
+    if (status != 0)
+        return error_set(err, "cannot find its srun's host, %s: %s", step->srun_host,
+                         gai_strerror(status));
+    for (const struct addrinfo *it = found->ai_next; it && best->ai_family != AF_INET;
+         it = it->ai_next)
+        best = it->ai_family == AF_INET ? it : best;
+    getnameinfo(best->ai_addr, best->ai_addrlen, address->host, sizeof(address->host), NULL, 0,
+                NI_NUMERICHOST);
+    freeaddrinfo(found);
+    return 0;
 }

@@ -2,7 +2,7 @@
 #ifndef RIGGING_TARGET_H
 #define RIGGING_TARGET_H
 
-#include "common/error.h"
+#include "common/net.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -41,5 +41,8 @@ int target_parse(const char *text, struct target *target);
 int target_find(const struct target *target, struct target_steps *steps, struct error *err);
 
 bool target_step_runs(const struct target_step *step);
+
+/* The address of the step's srun. */
+int target_resolve(const struct target_step *step, struct net_address *address, struct error *err);
 
 #endif

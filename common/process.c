@@ -115,7 +115,7 @@ void process_for_each_child(pid_t pid, void (*visit)(void *arg, pid_t child), vo
 
 struct search {
     const char *part;
-    bool is_found;
+    pid_t found;
 };
 
 static void search_maps(void *arg, pid_t pid)
@@ -125,20 +125,20 @@ static void search_maps(void *arg, pid_t pid)
 
     snprintf(line, sizeof(line), "/proc/%d/maps", pid);
 
-    FILE *maps = search->is_found ? NULL : fopen(line, "re");
+    FILE *maps = search->found ? NULL : fopen(line, "re");
 
     if (!maps)
         return;
-    while (!search->is_found && fgets(line, sizeof(line), maps))
-        search->is_found = strstr(line, search->part);
+    while (!search->found && fgets(line, sizeof(line), maps))
+        search->found = strstr(line, search->part) ? pid : 0;
     fclose(maps);
     process_for_each_child(pid, search_maps, search);
 }
 
-bool process_tree_maps(pid_t pid, const char *part)
+pid_t process_tree_maps(pid_t pid, const char *part)
 {
-    struct search search = {part, false};
+    struct search search = {part, 0};
 
     search_maps(&search, pid);
-    return search.is_found;
+    return search.found;
 }

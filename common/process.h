@@ -25,8 +25,8 @@ uint64_t process_cpu_us(pid_t pid);
 /* The first few hundred children of its main thread. */
 void process_for_each_child(pid_t pid, void (*visit)(void *arg, pid_t child), void *arg);
 
-/* Has it, or a descendant, mapped a file with this in its path? */
-bool process_tree_maps(pid_t pid, const char *part);
+/* It or a descendant that has mapped a file with this in its path, or 0. */
+pid_t process_tree_maps(pid_t pid, const char *part);
 
 /* Is it stopped by a signal, or frozen in a cgroup? */
 bool process_is_suspended(pid_t pid);

@@ -1,8 +1,20 @@
 #include "common/table.h"
 
 #include "common/must.h"
+#include "common/text.h"
 
 #include <string.h>
+
+json_t *table_string(const char *text)
+{
+    json_t *string = json_string(text);
+    char escaped[1024];
+
+    if (string)
+        return string;
+    text_escape(escaped, sizeof(escaped), text, strlen(text));
+    return must_have(json_string(escaped));
+}
 
 struct table table_create(const struct table_column *columns)
 {

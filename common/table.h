@@ -25,6 +25,9 @@ struct table {
     const struct table_column *columns;
 };
 
+/* Any bytes, as a JSON string. */
+json_t *table_string(const char *text);
+
 struct table table_create(const struct table_column *columns);
 
 /* A key that the object lacks shows as "-". parent is NULL, or a line of a table with a tree. */

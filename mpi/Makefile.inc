@@ -16,7 +16,6 @@ libagent_la_SOURCES = \
 	mpi/coll/stopwatch.c mpi/coll/stopwatch.h \
 	mpi/contain/courier.c mpi/contain/courier.h \
 	mpi/contain/desk.c mpi/contain/desk.h \
-	mpi/contain/doorbell.h \
 	mpi/contain/journal.c mpi/contain/journal.h \
 	mpi/contain/overseer.c mpi/contain/overseer.h \
 	mpi/contain/report.c mpi/contain/report.h \
@@ -33,9 +32,15 @@ libagent_la_SOURCES = \
 	mpi/pmi/server.c mpi/pmi/server.h \
 	mpi/pmi/session.h \
 	mpi/pmi/sockets.c mpi/pmi/sockets.h \
+	mpi/pmi/spawn.c \
 	mpi/pmix/liaison.c mpi/pmix/liaison.h \
 	mpi/pmix/parley.h \
+	mpi/spawn/family.c mpi/spawn/family.h \
+	mpi/spawn/hosts.c mpi/spawn/hosts.h \
+	mpi/spawn/plan.c mpi/spawn/plan.h \
+	mpi/spawn/request.c mpi/spawn/request.h \
 	mpi/tree/auth.c mpi/tree/auth.h \
+	mpi/tree/doorbell.c mpi/tree/doorbell.h \
 	mpi/tree/join.c mpi/tree/join.h \
 	mpi/tree/link.c mpi/tree/link.h \
 	mpi/tree/lobby.c mpi/tree/lobby.h \
@@ -46,9 +51,11 @@ libagent_la_SOURCES = \
 	mpi/tree/tree.c mpi/tree/tree.h \
 	mpi/world/helper.c mpi/world/helper.h \
 	mpi/world/layout.c mpi/world/layout.h \
+	mpi/world/name.h \
 	mpi/world/post.c mpi/world/post.h \
 	mpi/world/registry.c mpi/world/registry.h \
 	mpi/world/scratch.c mpi/world/scratch.h \
+	mpi/world/switchboard.c mpi/world/switchboard.h \
 	mpi/world/topology.c mpi/world/topology.h \
 	mpi/world/venue.c mpi/world/venue.h \
 	mpi/world/world.c mpi/world/world.h
@@ -59,6 +66,7 @@ rigging_agent_SOURCES = \
 	mpi/agent/agent.h \
 	mpi/agent/bootstrap.c mpi/agent/bootstrap.h \
 	mpi/agent/control.h \
+	mpi/agent/hub.c mpi/agent/hub.h \
 	mpi/agent/main.c \
 	mpi/agent/node.c \
 	mpi/agent/root.c \
@@ -72,7 +80,9 @@ rigging_pmix_SOURCES = \
 	mpi/pmix/host/host.h \
 	mpi/pmix/host/job.c \
 	mpi/pmix/host/main.c \
-	mpi/pmix/host/names.c
+	mpi/pmix/host/names.c \
+	mpi/pmix/host/party.c \
+	mpi/pmix/host/spawn.c
 rigging_pmix_CPPFLAGS = $(AM_CPPFLAGS) $(PMIX_CFLAGS)
 rigging_pmix_LDADD = libagent.la $(PMIX_LIBS)
 rigging_topology_SOURCES = mpi/world/finder.c
@@ -96,6 +106,10 @@ libpmi_la_LDFLAGS = $(PMI_LDFLAGS)
 libpmi2_la_SOURCES = mpi/pmi/client/pmi2.c
 libpmi2_la_LIBADD = libcaller.la
 libpmi2_la_LDFLAGS = $(PMI_LDFLAGS)
+
+pkglibexec_PROGRAMS += rigging-child
+rigging_child_SOURCES = mpi/spawn/child.c
+rigging_child_LDADD = libcaller.la libagent.la
 
 lib_LTLIBRARIES += libpmgr_collective.la
 libpmgr_collective_la_SOURCES = \

@@ -2,6 +2,7 @@
 
 #include "common/local.h"
 #include "common/net.h"
+#include "mpi/spawn/plan.h"
 #include "spank/bridge.h"
 #include "spank/compat.h"
 #include "spank/launch.h"
@@ -10,6 +11,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <slurm/slurm.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -24,7 +26,8 @@ enum {
     START_TIMEOUT_MS = 30000,
     AGENTS_KILL_MS = 1000, /* then Slurm is asked to kill the step too */
     ABANDON_MS = 1200,
-    VERDICT_TIMEOUT_S = 5,
+    VERDICT_TIMEOUT_MS = 5000,
+    LINGER_CHECK_NS = 10000000,
 };
 
 static struct {
@@ -34,8 +37,9 @@ static struct {
     struct launch agent;
     pthread_t watcher;
     bool watching;
-    int over;         /* an eventfd, readable once every task is accounted for */
-    atomic_int parts; /* of a heterogeneous step, still running */
+    int over;            /* an eventfd, readable once every task is accounted for */
+    atomic_int parts;    /* of a heterogeneous step, still running */
+    atomic_bool lingers; /* for spawned steps */
     atomic_int exit_code;
     atomic_bool has_exit_code; /* in place of the one that Slurm takes from the tasks */
     unsigned part_count;
@@ -99,6 +103,7 @@ static void *watch(void *unused)
             break;
         if (show(&report))
             continue;
+        client.lingers |= report.outcome == CONTROL_LINGER;
         if (report.outcome == CONTROL_DONE) {
             if (report.has_exit_code && !atomic_exchange(&client.has_exit_code, true))
                 client.exit_code = report.exit_code;
@@ -170,6 +175,10 @@ int client_options_read(int argc, char *argv[])
     struct limits_text asked = limits_format(&options->asked);
     struct error unless_needed;
 
+    if (getenv(PLAN_PARENT_VARIABLE))
+        snprintf(client.setup.parent, sizeof(client.setup.parent), "%s",
+                 getenv(PLAN_PARENT_VARIABLE));
+    unsetenv(PLAN_PARENT_VARIABLE);
     if (++client.part_count > 1)
         issue_ticket(argc, argv, &unless_needed);
     if (set_if(options->contain, LAUNCH_LIMITS_VARIABLE, asked.text[0] ? asked.text : ",") == 0 &&
@@ -183,7 +192,7 @@ static int launch_agent(struct error *err)
 {
     const struct options *options = options_get();
     struct control_setup *setup = &client.setup;
-    int fds[CONTROL_ROOT_FDS] = {client.listener, -1};
+    int fds[CONTROL_ROOT_FDS] = {client.listener, STDOUT_FILENO, STDERR_FILENO, -1};
     const struct launch_plan plan = {
         AGENT_PATH,     "root", setup->job,
         setup->step,    false,  setup,
@@ -197,6 +206,8 @@ static int launch_agent(struct error *err)
     setup->is_heterogeneous = client.part_count > 1;
     setup->fails_step = options->fails_step;
     setup->report = options->report;
+    setup->mpi = launch_mpi_of(getenv("SLURM_MPI_TYPE"));
+    options_bequeath(setup->heritage, sizeof(setup->heritage));
     setup->wants_times = options->mpi_timing;
     setup->mpi_timeout_is_firm = options->has_mpi_timeout;
     if (options->has_mpi_timeout)
@@ -255,20 +266,52 @@ int client_start(spank_t spank, int argc, char *argv[])
     return -1;
 }
 
-/* A rank's abort can still be on its way when srun hears that the rank has exited. */
-void client_stop(void)
+/* srun's own thread for signals no longer ends it by now. The main thread is offered them first. */
+static bool is_interrupted(void)
+{
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGHUP);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGQUIT);
+    sigaddset(&signals, SIGTERM);
+
+    int number = sigtimedwait(&signals, NULL, &(struct timespec){.tv_nsec = LINGER_CHECK_NS});
+
+    if (number > 0)
+        note_failure(128 + number, "interrupted; the spawned steps are killed");
+    return number > 0;
+}
+
+static bool await_watcher(void)
 {
     struct timespec deadline;
 
+    for (int waited_ms = 0; !client.lingers && waited_ms < VERDICT_TIMEOUT_MS; waited_ms += 10) {
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_sec += deadline.tv_nsec >= 1000000000 - LINGER_CHECK_NS;
+        deadline.tv_nsec = (deadline.tv_nsec + LINGER_CHECK_NS) % 1000000000;
+        if (pthread_timedjoin_np(client.watcher, NULL, &deadline) == 0)
+            return true;
+    }
+    while (client.lingers && !is_interrupted()) {
+        if (pthread_tryjoin_np(client.watcher, NULL) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A rank's abort can still be on its way when srun hears that the rank has exited. */
+void client_stop(void)
+{
     if (!client.watching || pthread_equal(client.watcher, pthread_self()))
         return;
     client.watching = false;
     eventfd_write(client.over, 1);
     shutdown(client.agent.control, SHUT_WR);
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += VERDICT_TIMEOUT_S;
 
-    bool joined = pthread_timedjoin_np(client.watcher, NULL, &deadline) == 0;
+    bool joined = await_watcher();
 
     launch_stop(&client.agent);
     /* With the agent gone, it can only be in a call to slurmctld, which has a timeout. */

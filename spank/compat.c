@@ -1,16 +1,17 @@
 #include "spank/compat.h"
 
 #include <signal.h>
+#include <stdlib.h>
+
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+#define JOB_ID(job) ((slurm_step_id_t){.job_id = (job), .step_id = NO_VAL, .step_het_comp = NO_VAL})
+#else
+#define JOB_ID(job) (job)
+#endif
 
 int compat_load_job(uint32_t job, job_info_msg_t **found)
 {
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
-    slurm_step_id_t id = {.job_id = job, .step_id = NO_VAL, .step_het_comp = NO_VAL};
-#else
-    uint32_t id = job;
-#endif
-
-    return slurm_load_job(found, id, SHOW_ALL);
+    return slurm_load_job(found, JOB_ID(job), SHOW_ALL);
 }
 
 int compat_load_steps(uint32_t job, job_step_info_response_msg_t **found)
@@ -22,6 +23,24 @@ int compat_load_steps(uint32_t job, job_step_info_response_msg_t **found)
 #else
     return slurm_get_job_steps(0, job, NO_VAL, found, SHOW_ALL);
 #endif
+}
+
+int compat_load_allocation(uint32_t job, resource_allocation_response_msg_t **found)
+{
+    return slurm_allocation_lookup(JOB_ID(job), found);
+}
+
+int compat_expand_hosts(const char *list, int (*visit)(void *arg, const char *name), void *arg)
+{
+    /* hostlist_t is this pointer in older releases, and the structure in newer ones. */
+    struct hostlist *hosts = slurm_hostlist_create(list);
+    int result = hosts ? 0 : -1;
+
+    for (char *name = NULL; result == 0 && (name = slurm_hostlist_shift(hosts)); free(name))
+        result = visit(arg, name);
+    if (hosts)
+        slurm_hostlist_destroy(hosts);
+    return result;
 }
 
 /* Only a signal to the first part of a heterogeneous job reaches all of them. */
@@ -53,12 +72,7 @@ void compat_kill_step(uint32_t job, uint32_t step)
 
 bool compat_job_is_over(uint32_t job)
 {
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
-    slurm_step_id_t id = {.job_id = job, .step_id = NO_VAL, .step_het_comp = NO_VAL};
-    int state = slurm_job_node_ready(id);
-#else
-    int state = slurm_job_node_ready(job);
-#endif
+    int state = slurm_job_node_ready(JOB_ID(job));
 
     return state == READY_JOB_FATAL || (state >= 0 && !(state & READY_JOB_STATE));
 }

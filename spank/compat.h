@@ -12,6 +12,12 @@ int compat_load_job(uint32_t job, job_info_msg_t **found);
 /* As slurm_get_job_steps, for every step of the job. */
 int compat_load_steps(uint32_t job, job_step_info_response_msg_t **found);
 
+/* As slurm_allocation_lookup. */
+int compat_load_allocation(uint32_t job, resource_allocation_response_msg_t **found);
+
+/* Visit each name of a list such as "n[1-4]". Returns -1 if it is not one, or a visit does. */
+int compat_expand_hosts(const char *list, int (*visit)(void *arg, const char *name), void *arg);
+
 /* Kill every task of the step, in all its heterogeneous parts. */
 void compat_kill_step(uint32_t job, uint32_t step);
 

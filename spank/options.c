@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum choice {
     UNSAID,
@@ -244,6 +245,24 @@ int options_settle(void)
 const struct options *options_get(void)
 {
     return &state.settled;
+}
+
+void options_bequeath(char *heritage, size_t size)
+{
+    const struct options *options = &state.settled;
+    const char *events = options->events_file;
+    char directory[PATH_MAX] = "";
+    FILE *out = fmemopen(heritage, size - 1, "w");
+
+    if (!out)
+        return;
+    fprintf(out, "--contain=%s%c", options->contain ? limits_format(&options->asked).text : "off",
+            0);
+    if (events && (events[0] == '/' || getcwd(directory, sizeof(directory))))
+        fprintf(out, "--contain-events=%s%s%s%c", directory, directory[0] ? "/" : "", events, 0);
+    if (options->has_mpi_timeout)
+        fprintf(out, "--mpi-timeout=%us%c", options->mpi_timeout_s, 0);
+    fclose(out);
 }
 
 int options_open_events(uint32_t job, uint32_t step, struct error *err)

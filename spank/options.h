@@ -24,6 +24,9 @@ int options_settle(void);
 
 const struct options *options_get(void);
 
+/* The options for the steps that this one spawns, as control.h's heritage. */
+void options_bequeath(char *heritage, size_t size);
+
 /* Open the events file of a step, to append. */
 int options_open_events(uint32_t job, uint32_t step, struct error *err);
 

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/must.h"
 #include "common/process.h"
+#include "common/table.h"
 #include "common/text.h"
 
 #include <dirent.h>
@@ -37,7 +38,7 @@ static void put_rank(json_t *object, const struct rank *rank, const struct proce
     put(object, "node", json_string_nocheck(rank->warden->node));
     put_count(object, "rank", rank->number);
     put_count(object, "pid", (uint64_t)process->pid);
-    put(object, "command", herald_string(process->command));
+    put(object, "command", table_string(process->command));
 }
 
 void account_tell(const struct rank *rank, enum bulletin_kind kind, const char *name,
@@ -134,7 +135,7 @@ static void add_process(void *list, pid_t pid)
 
     put_count(process, "pid", (uint64_t)pid);
     put_count(process, "ppid", (uint64_t)status.parent);
-    put(process, "command", herald_string(status.command));
+    put(process, "command", table_string(status.command));
     put(process, "state", json_stringn(&status.state, 1));
     put_count(process, "threads", status.threads);
     put_seconds(process, "cpu_s", process_cpu_us(pid));
@@ -152,7 +153,7 @@ json_t *account_row(const struct rank *rank, enum account_detail detail)
     if (rank->phase == RANK_OVER)
         put_count(row, "exit_code", account_exit_code(rank));
     if (rank->cause)
-        put(row, "cause", herald_string(rank->cause));
+        put(row, "cause", table_string(rank->cause));
     for (enum limit limit = 0; limit < LIMITS; limit++) {
         if (limits_have(&rank->limits, limit))
             put(limits, limit_name(limit), json_string(limit_format(&rank->limits, limit).text));

@@ -2,9 +2,6 @@
 
 #include "common/loop.h"
 #include "common/stream.h"
-#include "common/text.h"
-
-#include <string.h>
 
 enum {
     BATCH_BYTES = 64 * 1024,
@@ -85,17 +82,6 @@ void herald_send_row(struct herald *herald, struct bulletin bulletin, json_t *ro
 bool herald_is_behind(const struct herald *herald)
 {
     return herald->agent && stream_backlog(herald->agent) > 0;
-}
-
-json_t *herald_string(const char *text)
-{
-    json_t *string = json_string(text);
-    char escaped[1024];
-
-    if (string)
-        return string;
-    text_escape(escaped, sizeof(escaped), text, strlen(text));
-    return must_have(json_string(escaped));
 }
 
 /* The agent runs as the job's user, so one malformed order is the last. */

@@ -22,7 +22,4 @@ void herald_send_row(struct herald *herald, struct bulletin bulletin, json_t *ro
 
 bool herald_is_behind(const struct herald *herald);
 
-/* Any bytes, as a JSON string. */
-json_t *herald_string(const char *text);
-
 #endif

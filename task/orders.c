@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/loop.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "task/account.h"
 #include "task/bounds.h"
@@ -29,7 +30,7 @@ static void reply(struct rank *rank, uint32_t id, enum account_detail detail, co
     json_t *row = account_row(rank, detail);
 
     if (error)
-        json_object_set_new(row, "error", herald_string(error));
+        json_object_set_new(row, "error", table_string(error));
     herald_send_row(rank->warden->herald,
                     (struct bulletin){BULLETIN_REPLY, rank->number, id, 0, NULL}, row);
 }

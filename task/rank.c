@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/loop.h"
 #include "common/process.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "task/account.h"
 #include "task/bounds.h"
@@ -67,7 +68,7 @@ void rank_fail(struct rank *rank, enum bulletin_kind kind, uint8_t exit_code,
     if (kind != BULLETIN_PARDONED)
         account_tell(
             rank, BULLETIN_MILESTONE, "failed", 0, culprit,
-            json_pack("{si so}", "exit_code", exit_code, "cause", herald_string(line.text)));
+            json_pack("{si so}", "exit_code", exit_code, "cause", table_string(line.text)));
     herald_send(rank->warden->herald, &(struct bulletin){kind, rank->number, exit_code,
                                                          clock_read_us(CLOCK_REALTIME), line.text});
 }

@@ -2,7 +2,7 @@ EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/standalone
 
 # Programs for the demo, the cluster tests and the benchmarks. Only ./dev builds them.
 LAB = pmgr-launch pmgr-play pmi1-tour pmi2-play pmix-play replay-api replay-wire tree-play \
-	mpich-play openmpi-play
+	mpi-spawn mpich-play openmpi-play
 EXTRA_PROGRAMS = $(LAB)
 CLEANFILES += $(LAB)
 PLAY = tests/programs/play.c tests/programs/play.h
@@ -25,6 +25,9 @@ mpich_play_LDADD = -lmpich
 openmpi_play_SOURCES = tests/programs/mpi-play.c $(PLAY)
 openmpi_play_CPPFLAGS = $(AM_CPPFLAGS) `$(PKG_CONFIG) --cflags-only-I ompi-c`
 openmpi_play_LDADD = -l:libmpi.so.40
+mpi_spawn_SOURCES = tests/programs/mpi-spawn.c $(PLAY)
+mpi_spawn_CPPFLAGS = $(openmpi_play_CPPFLAGS)
+mpi_spawn_LDADD = $(openmpi_play_LDADD)
 replay_api_SOURCES = tests/programs/replay-api.c $(TRANSCRIPT)
 replay_api_LDADD = libpmgr_collective.la
 replay_wire_SOURCES = tests/programs/replay-wire.c $(TRANSCRIPT)

@@ -21,7 +21,7 @@ tidy)
     read -ra libraries < <(pkg-config --cflags smartcols pmix mpich | sed 's/-I/-isystem/g')
     files -name '*.c' ! -name '*.bpf.c' | tidy -std=gnu11 -D_GNU_SOURCE "${libraries[@]}" \
         -DPLUGIN_DIR='""' -DLIBEXEC_DIR='""' -DPMI_LIBRARY_DIR='""' -DPACKAGE_STRING='""' \
-        -DMPI_TYPE='""' -DMPI_TYPE_ID=0
+        -DBIN_DIR='""' -DMPI_TYPE='""' -DMPI_TYPE_ID=0
     # BPF's helpers and arguments give pointers as numbers.
     files -name '*.bpf.c' | CHECKS=-performance-no-int-to-ptr \
         tidy -target bpf -g -idirafter "/usr/include/$(cc -print-multiarch)"

@@ -11,7 +11,8 @@ enum {
 };
 
 /* Beside srun: places nodes in the tree, and turns their failures into one verdict. */
-void root_run(struct event_base *base, const struct control_setup *setup, int listener, int events);
+void root_run(struct event_base *base, const struct control_setup *setup,
+              const int fds[CONTROL_ROOT_FDS]);
 
 /* Beside slurmstepd: serves the node's ranks, and relays for the nodes below. */
 void node_run(struct event_base *base, const struct control_setup *setup, int pmgr_socket,

@@ -2,11 +2,11 @@
 
 #include "common/loop.h"
 #include "common/text.h"
+#include "mpi/coll/fate.h"
 #include "mpi/pmgr/service.h"
 #include "mpi/pmi/sockets.h"
 #include "mpi/pmix/liaison.h"
 
-#include <stdio.h>
 #include <sys/param.h>
 
 enum {
@@ -57,12 +57,12 @@ static int open_world(struct bootstrap *bootstrap, struct error *err)
         .stopwatch = &bootstrap->stopwatch,
         .local_count = parts->tasks->count,
         .firm_timeout_s = terms->mpi_timeout_is_firm ? terms->mpi_timeout_s : 0,
+        .job = terms->job,
+        .step = terms->step,
         .scratch = parts->setup->scratch,
         .changed = on_world_changed,
         .arg = bootstrap,
     };
-    /* Open MPI 5 tells a job's worlds apart by the number after the '@'. */
-    snprintf(world->name, sizeof(world->name), "slurm-%u@%u", terms->job, terms->step + 1);
     bootstrap->patience = timer_new(parts->base, on_patience_over, bootstrap);
     world_open(world);
     bootstrap->pmi = pmi_sockets_create(world);
@@ -150,7 +150,7 @@ void bootstrap_admit(struct bootstrap *bootstrap, const struct control_task *tas
 
     if (!bootstrap->pmi)
         return;
-    world->tasks[task->local] = (struct world_task){task->pid, task->application};
+    world->tasks[task->local] = (struct world_task){task->pid, task->application, false};
     world->started_count++;
     bootstrap->has_foresight |= task->local == 0;
     if (task->wants.topology)
@@ -181,6 +181,16 @@ int bootstrap_start(struct bootstrap *bootstrap, uint32_t local, struct buffer *
     return *pmi_fd < 0 ? -1 : 0;
 }
 
+static void blame_stillborn(struct tree *tree, uint32_t local, int status)
+{
+    struct failure failure = {FAILURE_CAUSE, text_exit_code(status), {""}};
+
+    error_set(&failure.why,
+              "%s without calling MPI_Init, for which its parent waits. Spawn only MPI programs",
+              fate_describe(&(struct fate){.exited = true, .status = status}).text);
+    fate_report(tree, local, &failure);
+}
+
 /* pmgr's service comes last, as it takes the rank out of the collectives for good. */
 void bootstrap_exited(struct bootstrap *bootstrap, uint32_t local, int status)
 {
@@ -192,6 +202,8 @@ void bootstrap_exited(struct bootstrap *bootstrap, uint32_t local, int status)
         liaison_resume(bootstrap->pmix);
         pmi_sockets_exited(bootstrap->pmi, local, status);
         liaison_exited(bootstrap->pmix, local, status);
+        if (bootstrap->world.tasks[local].owes_init)
+            blame_stillborn(bootstrap->parts.tree, local, status);
     }
     service_exited(bootstrap->pmgr, local, status);
     if (tasks->exited_count == tasks->count)

@@ -18,13 +18,15 @@
 #include <sys/types.h>
 
 enum {
-    CONTROL_VERSION = 3, /* raise it when a structure changes */
+    CONTROL_VERSION = 4, /* raise it when a structure changes */
     CONTROL_LOCAL_RANKS_MAX = 4096,
 };
 
 /* The descriptors that come with the setup. A node gets one, to its warden, if it is contained. */
 enum {
     CONTROL_FD_LISTENER,
+    CONTROL_FD_OUTPUT, /* srun's, for the steps that it spawns */
+    CONTROL_FD_ERRORS,
     CONTROL_FD_EVENTS, /* may be left out */
     CONTROL_ROOT_FDS
 };
@@ -70,6 +72,8 @@ struct control_setup {
     bool report;
     bool mpi_timeout_is_firm;
     bool wants_times;
+    char parent[48];     /* see family.c */
+    char heritage[9216]; /* srun's options for a spawned step, then an empty one */
 
     /* For a node. The texts are the job's, unchecked: the agent parses them as the job's user. */
     char root_host[64];
@@ -113,6 +117,7 @@ enum control_outcome {
     CONTROL_READY,
     CONTROL_FAILED,
     CONTROL_DONE,
+    CONTROL_LINGER, /* DONE is to wait for spawned steps */
 
     /* Text for srun to print, while the step goes on. */
     CONTROL_BLAME,

@@ -67,7 +67,7 @@ int main(void)
     struct event_base *base = must_have(event_base_new());
 
     if (setup.role == CONTROL_ROOT)
-        root_run(base, &setup, fds[CONTROL_FD_LISTENER], fds[CONTROL_FD_EVENTS]);
+        root_run(base, &setup, fds);
     else
         node_run(base, &setup, pmgr_socket, fds[0]);
     event_base_free(base);

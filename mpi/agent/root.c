@@ -1,14 +1,16 @@
 #include "common/local.h"
 #include "common/loop.h"
 #include "mpi/agent/agent.h"
+#include "mpi/agent/hub.h"
 #include "mpi/coll/rollcall.h"
 #include "mpi/coll/stopwatch.h"
+#include "mpi/contain/desk.h"
 #include "mpi/contain/overseer.h"
 #include "mpi/tree/join.h"
 #include "mpi/tree/lobby.h"
 #include "mpi/tree/mesh.h"
-#include "mpi/world/registry.h"
-#include "mpi/world/venue.h"
+
+#include <sys/param.h>
 
 enum {
     SYMPTOM_PATIENCE_MS = 400, /* how long a symptom waits for its cause to be reported */
@@ -18,15 +20,16 @@ enum {
 
 struct root {
     struct event_base *base;
+    const struct control_setup *setup;
+    const int *fds;
     struct auth auth;
     struct join_desk desk;
     struct lobby *lobby;
     struct mesh *mesh; /* from the first node's call */
     struct rollcall *rollcall;
     struct scoreboard *scoreboard;
-    struct post *post;
-    struct registry *registry;
-    struct venue *venue;
+    struct doorbell *doorbell;
+    struct hub hub;            /* under --mpi=auto */
     struct overseer *overseer; /* NULL if the step is not contained */
     struct event *control;
     struct event *deadline;
@@ -40,6 +43,11 @@ struct root {
 static void report(const struct control_report *report)
 {
     local_send(AGENT_CONTROL_FD, report, sizeof(*report), NULL, 0);
+}
+
+static bool has_children(const struct root *root)
+{
+    return root->hub.family && family_has_children(root->hub.family);
 }
 
 static void print_line(const char *line)
@@ -80,7 +88,7 @@ static void on_leniency_over(EVENT_UNUSED, void *arg)
 {
     struct root *root = arg;
 
-    if (!root->finishing)
+    if (!root->finishing || has_children(root))
         pass_verdict(root, &root->desertion);
 }
 
@@ -99,13 +107,21 @@ static void on_failed(void *arg, const struct failure *failure)
     }
 }
 
+static bool srun_is_gone(void)
+{
+    return local_await(AGENT_CONTROL_FD, 0, 0);
+}
+
 static void on_deadline(EVENT_UNUSED, void *arg)
 {
     struct root *root = arg;
 
     if (timer_running(root->patience))
         pass_verdict(root, &root->symptom);
-    event_base_loopbreak(root->base);
+    if (has_children(root) && !srun_is_gone())
+        timer_start(root->deadline, FINISH_TIMEOUT_MS);
+    else
+        event_base_loopbreak(root->base);
 }
 
 static void on_changed(void *arg)
@@ -126,15 +142,63 @@ static void on_control(EVENT_UNUSED, void *arg)
 
     event_del(root->control);
     root->finishing = true;
-    if (root->mesh)
+    if (root->hub.post) {
         tree_send_down(mesh_tree(root->mesh), MESSAGE_RELEASE, &(struct buffer){0});
-    timer_start(root->deadline, local_await(AGENT_CONTROL_FD, 0, 0) ? 0 : FINISH_TIMEOUT_MS);
+        post_close_nodes(root->hub.post);
+    }
+    if (has_children(root))
+        report(&(struct control_report){.outcome = CONTROL_LINGER});
+    timer_start(root->deadline, srun_is_gone() ? 0 : FINISH_TIMEOUT_MS);
     on_changed(root);
+}
+
+static void on_ended(void *arg)
+{
+    struct root *root = arg;
+
+    if (root->hub.family)
+        family_end(root->hub.family);
+}
+
+static struct doorbell_place place_of(const struct control_setup *setup)
+{
+    return (struct doorbell_place){{setup->site.port_low, setup->site.port_high},
+                                   setup->site.munge_socket,
+                                   (uint32_t)setup->srun,
+                                   setup->step};
+}
+
+static bool on_visitor(void *arg, struct link *link, uint32_t type, struct reader *body)
+{
+    struct root *root = arg;
+
+    if (type == MESSAGE_HELLO)
+        return root->hub.switchboard && switchboard_adopt(root->hub.switchboard, link, body);
+    if (root->overseer)
+        desk_receive(overseer_desk(root->overseer), link, type, body);
+    else
+        link_send_empty(link, MESSAGE_UNCONTAINED);
+    return root->overseer;
+}
+
+static void open_doorbell(struct root *root)
+{
+    const struct doorbell_place place = place_of(root->setup);
+
+    root->doorbell = doorbell_listen(root->base, &place, on_visitor, root);
+    if (!root->doorbell)
+        report(&(struct control_report){
+            .outcome = CONTROL_NOTICE,
+            .message = {"srig and the job's other steps cannot reach this one, as no port is free. "
+                        "Ask your admin to widen ports= in plugstack.conf"}});
 }
 
 static void open_tree(struct root *root)
 {
-    static const struct mesh_ops ops = {.failed = on_failed, .changed = on_changed};
+    static const struct mesh_ops ops = {
+        .failed = on_failed, .ended = on_ended, .changed = on_changed};
+    static const struct family_ops family_ops = {on_failed, on_changed};
+    const struct doorbell_place place = place_of(root->setup);
     const struct join_terms *terms = &root->desk.terms;
 
     root->mesh = mesh_create(root->base, &terms->shape, terms->node_timeout_s, &ops, root);
@@ -142,9 +206,12 @@ static void open_tree(struct root *root)
     struct tree *tree = mesh_tree(root->mesh);
 
     root->rollcall = rollcall_create(root->base, tree);
-    root->post = post_create(tree);
-    root->registry = registry_create(root->base, root->post);
-    root->venue = venue_create(root->base, root->post);
+    if (root->setup->mpi == CONTROL_MPI_AUTO)
+        hub_open(&root->hub, tree, &place,
+                 (struct family_parts){root->base, root->setup,
+                                       .output = root->fds[CONTROL_FD_OUTPUT],
+                                       .errors = root->fds[CONTROL_FD_ERRORS]},
+                 &family_ops, root);
     if (terms->wants_times)
         root->scoreboard = scoreboard_create(tree, print_line);
     if (root->overseer)
@@ -165,11 +232,37 @@ static bool on_caller(void *arg, struct link *link, uint32_t type, struct reader
     return false;
 }
 
-void root_run(struct event_base *base, const struct control_setup *setup, int listener, int events)
+static void conclude(struct root *root)
 {
+    struct control_report done = {.outcome = CONTROL_DONE};
+    bool has_deserter = timer_running(root->leniency);
+
+    root->finishing = false;
+    event_del(root->deadline);
+    event_del(root->leniency);
+    /* A parent may be waiting for a rank that left without finalizing. */
+    if (has_deserter && root->setup->parent[0])
+        pass_verdict(root, &root->desertion);
+    if (root->overseer)
+        overseer_conclude(root->overseer, &done);
+    if (root->hub.family && family_exit_code(root->hub.family) != 0) {
+        done.exit_code = MAX(done.exit_code, family_exit_code(root->hub.family));
+        done.has_exit_code = true;
+    }
+    if (root->hub.family && !tree_is_ending(mesh_tree(root->mesh)) && !srun_is_gone())
+        family_take_leave(root->hub.family);
+    report(&done);
+}
+
+void root_run(struct event_base *base, const struct control_setup *setup,
+              const int fds[CONTROL_ROOT_FDS])
+{
+    int listener = fds[CONTROL_FD_LISTENER];
     const struct control_site *site = &setup->site;
     struct root root = {
         .base = base,
+        .setup = setup,
+        .fds = fds,
         .auth = {site->munge_socket, setup->step_key},
         .desk.port = net_local_address(listener).port,
         .desk.terms = {.shape = {.fanout = site->fanout, .position = SHAPE_ROOT},
@@ -183,22 +276,16 @@ void root_run(struct event_base *base, const struct control_setup *setup, int li
 
     report(&(struct control_report){.outcome = CONTROL_READY});
     if (setup->contained)
-        root.overseer = overseer_create(base, setup, events, report);
+        root.overseer = overseer_create(base, setup, fds[CONTROL_FD_EVENTS], report);
+    if (setup->contained || setup->mpi == CONTROL_MPI_AUTO)
+        open_doorbell(&root);
     root.lobby = lobby_create(base, &root.auth, listener, on_caller, &root);
     root.control = watch_readable(base, AGENT_CONTROL_FD, on_control, &root);
     root.deadline = timer_new(base, on_deadline, &root);
     root.leniency = timer_new(base, on_leniency_over, &root);
     root.patience = timer_new(base, on_patience_over, &root);
     event_base_dispatch(base);
-
-    struct control_report done = {.outcome = CONTROL_DONE};
-
-    root.finishing = false;
-    event_del(root.deadline);
-    event_del(root.leniency);
-    if (root.overseer)
-        overseer_conclude(root.overseer, &done);
-    report(&done);
+    conclude(&root);
 
     overseer_destroy(root.overseer);
     event_free(root.leniency);
@@ -206,9 +293,8 @@ void root_run(struct event_base *base, const struct control_setup *setup, int li
     event_free(root.deadline);
     event_free(root.control);
     lobby_destroy(root.lobby);
-    venue_destroy(root.venue);
-    registry_destroy(root.registry);
-    post_destroy(root.post);
+    hub_close(&root.hub);
+    doorbell_destroy(root.doorbell);
     scoreboard_destroy(root.scoreboard);
     rollcall_destroy(root.rollcall);
     mesh_destroy(root.mesh);

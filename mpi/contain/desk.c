@@ -2,8 +2,6 @@
 
 #include "common/loop.h"
 #include "common/text.h"
-#include "mpi/contain/doorbell.h"
-#include "mpi/tree/lobby.h"
 
 #include <string.h>
 #include <sys/queue.h>
@@ -27,8 +25,6 @@ struct caller {
 struct desk {
     const struct control_setup *setup;
     struct journal *journal;
-    struct auth auth;
-    struct lobby *lobby;
     struct tree *tree;
     char *const *final_rows;
     uint32_t ready_count;
@@ -198,10 +194,9 @@ static void on_closed(void *caller, struct link *link, const char *why)
     dismiss(caller);
 }
 
-static bool on_caller(void *arg, struct link *link, uint32_t type, struct reader *body)
+void desk_receive(struct desk *desk, struct link *link, uint32_t type, struct reader *body)
 {
     static const struct link_ops ops = {.message = on_second_message, .closed = on_closed};
-    struct desk *desk = arg;
     struct caller *caller = must_allocate(1, sizeof(*caller));
 
     *caller = (struct caller){.desk = desk, .link = link, .request = buffer_create()};
@@ -220,7 +215,6 @@ static bool on_caller(void *arg, struct link *link, uint32_t type, struct reader
         finish(caller, "another job's step answers in its place");
     else if (is_ready(desk))
         carry_out(caller);
-    return true;
 }
 
 void desk_open(struct desk *desk, struct tree *tree, char *const *final_rows)
@@ -233,7 +227,6 @@ void desk_close(struct desk *desk)
 {
     struct caller *caller = NULL;
 
-    lobby_close(desk->lobby);
     LIST_FOREACH (caller, &desk->callers, entry) {
         if (!caller->over)
             finish(caller, "it ended before every rank had answered");
@@ -250,26 +243,11 @@ bool desk_is_behind(const struct desk *desk)
     return false;
 }
 
-struct desk *desk_create(struct event_base *base, const struct control_setup *setup,
-                         struct journal *journal, struct error *err)
+struct desk *desk_create(const struct control_setup *setup, struct journal *journal)
 {
-    const struct net_ports range = {setup->site.port_low, setup->site.port_high};
-    uint64_t key = doorbell_key((uint32_t)setup->srun, setup->step);
-    uint16_t port = 0;
-    int listener = -1;
-
-    for (uint32_t try = 0; listener < 0 && (port = doorbell_port(range, key, try)); try++)
-        listener = net_listen((struct net_ports){port, port}, err);
-    if (listener < 0) {
-        error_set(err, "no port is free; ask your admin to widen ports= in plugstack.conf");
-        return NULL;
-    }
-
     struct desk *desk = must_allocate(1, sizeof(*desk));
 
-    *desk =
-        (struct desk){.setup = setup, .journal = journal, .auth = {setup->site.munge_socket, key}};
-    desk->lobby = lobby_create(base, &desk->auth, listener, on_caller, desk);
+    *desk = (struct desk){.setup = setup, .journal = journal};
     return desk;
 }
 
@@ -281,6 +259,5 @@ void desk_destroy(struct desk *desk)
         next = LIST_NEXT(caller, entry);
         dismiss(caller);
     }
-    lobby_destroy(desk->lobby);
     free(desk);
 }

@@ -7,15 +7,17 @@
 
 #include "mpi/agent/control.h"
 #include "mpi/contain/journal.h"
+#include "mpi/tree/link.h"
 #include "mpi/tree/tree.h"
 
-/* Returns NULL if there is no port to listen on. */
-struct desk *desk_create(struct event_base *base, const struct control_setup *setup,
-                         struct journal *journal, struct error *err);
+struct desk *desk_create(const struct control_setup *setup, struct journal *journal);
 void desk_destroy(struct desk *desk); /* accepts NULL */
 
 /* final_rows is by rank, and stays the caller's. It answers for the ranks that have ended. */
 void desk_open(struct desk *desk, struct tree *tree, char *const *final_rows);
+
+/* Take over a caller, with its first message. */
+void desk_receive(struct desk *desk, struct link *link, uint32_t type, struct reader *body);
 
 void desk_hear(struct desk *desk, const struct bulletin *bulletin);
 

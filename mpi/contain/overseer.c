@@ -24,7 +24,6 @@ struct overseer {
     struct tree *tree;
     struct journal *journal;
     struct desk *desk;
-    struct error desk_trouble;
     char **rows; /* by rank, once its tree is empty */
     uint32_t row_count;
     uint8_t highest_exit_code;
@@ -139,8 +138,7 @@ static bool on_bulletin(void *arg, int link, struct reader *body)
     default:
         break;
     }
-    if (overseer->desk)
-        desk_hear(overseer->desk, &bulletin);
+    desk_hear(overseer->desk, &bulletin);
     return true;
 }
 
@@ -150,11 +148,12 @@ void overseer_open(struct overseer *overseer, struct tree *tree)
     overseer->rows = must_allocate(tree_shape(tree)->ranks, sizeof(*overseer->rows));
     overseer->failed = must_allocate(tree_shape(tree)->ranks, sizeof(*overseer->failed));
     tree_subscribe(tree, MESSAGE_BULLETIN, on_bulletin, overseer);
-    if (overseer->desk)
-        desk_open(overseer->desk, tree, overseer->rows);
-    else
-        say(overseer, CONTROL_NOTICE, "srig cannot reach this step: %s",
-            overseer->desk_trouble.text);
+    desk_open(overseer->desk, tree, overseer->rows);
+}
+
+struct desk *overseer_desk(const struct overseer *overseer)
+{
+    return overseer->desk;
 }
 
 static void sum_up(struct overseer *overseer)
@@ -193,8 +192,7 @@ static void see_readers_off(struct overseer *overseer)
 {
     const struct timeval moment = {.tv_usec = 10000};
 
-    if (overseer->desk)
-        desk_close(overseer->desk);
+    desk_close(overseer->desk);
     for (int waited_ms = 0;
          waited_ms < PARTING_TIMEOUT_MS &&
          (journal_is_behind(overseer->journal) || desk_is_behind(overseer->desk));
@@ -228,7 +226,7 @@ struct overseer *overseer_create(struct event_base *base, const struct control_s
     *overseer = (struct overseer){.base = base, .setup = setup, .tell_srun = tell_srun};
     overseer->patience = timer_new(base, on_patience_over, overseer);
     overseer->journal = journal_create(base, events, setup->job, setup->step);
-    overseer->desk = desk_create(base, setup, overseer->journal, &overseer->desk_trouble);
+    overseer->desk = desk_create(setup, overseer->journal);
     return overseer;
 }
 

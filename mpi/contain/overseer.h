@@ -17,6 +17,8 @@ void overseer_destroy(struct overseer *overseer); /* accepts NULL */
 /* The first node has called, so the step's size is known. */
 void overseer_open(struct overseer *overseer, struct tree *tree);
 
+struct desk *overseer_desk(const struct overseer *overseer);
+
 /* If a failure is waiting for an earlier one to turn up, name it now. */
 void overseer_decide(struct overseer *overseer);
 

@@ -42,6 +42,7 @@ static enum outcome run_init(struct session *session)
     if (session->is_open)
         close_session(session, "began another program without PMI's finalize");
     session->is_open = true;
+    world->tasks[session->local].owes_init = false;
     server->open_count++;
     stopwatch_mark(world->stopwatch, STOPWATCH_CALLED);
     session_put(session, "pmi_version", is_v2 ? "2" : "1");
@@ -60,12 +61,17 @@ static enum outcome run_appnum(struct session *session)
 
 static enum outcome run_fullinit(struct session *session)
 {
+    const struct world *world = world_of(session);
+
     session_put(session, "pmi-version", "2");
     session_put(session, "pmi-subversion", "0");
     session_put_number(session, "rank", world_rank(world_of(session), session->local));
     session_put_number(session, "size", tree_shape(world_of(session)->tree)->ranks);
     session_put(session, "debugged", "FALSE");
     session_put(session, "pmiverbose", "FALSE");
+    if (world->origin.has_parent)
+        session_put(session, "spawner-jobid",
+                    world_name_of(world->job, world->origin.parent.step).text);
     return run_appnum(session);
 }
 
@@ -79,7 +85,7 @@ static enum outcome run_maxes(struct session *session)
 
 static enum outcome run_name(struct session *session)
 {
-    session_put(session, session->is_v2 ? "jobid" : "kvsname", world_of(session)->name);
+    session_put(session, session->is_v2 ? "jobid" : "kvsname", world_of(session)->name.text);
     return OUTCOME_REPLY;
 }
 
@@ -127,15 +133,12 @@ static enum outcome run_attribute(struct session *session)
 
 static enum outcome run_connect(struct session *session)
 {
-    if (strcmp(session_field(session, "jobid"), world_of(session)->name) != 0)
+    uint32_t step = 0;
+
+    if (!world_step_of(world_of(session)->job, session_field(session, "jobid"), &step))
         return session_refuse(session, "no_such_job");
     session_put(session, "kvscopy", "FALSE");
     return OUTCOME_REPLY;
-}
-
-static enum outcome run_spawn(struct session *session)
-{
-    return session_refuse(session, "spawn_is_not_supported");
 }
 
 static enum outcome run_finalize(struct session *session)
@@ -158,17 +161,16 @@ static enum outcome run_abort(struct session *session)
 }
 
 const struct command job_commands[] = {
-    {{"init", NULL}, "response_to_init", run_init},
-    {{NULL, "fullinit"}, NULL, run_fullinit},
-    {{"get_maxes", NULL}, "maxes", run_maxes},
-    {{"get_appnum", NULL}, "appnum", run_appnum},
-    {{"get_my_kvsname", "job-getid"}, "my_kvsname", run_name},
-    {{"get_universe_size", NULL}, "universe_size", run_universe},
-    {{NULL, "info-getjobattr"}, NULL, run_attribute},
-    {{NULL, "job-connect"}, NULL, run_connect},
-    {{NULL, "job-disconnect"}, NULL, run_connect},
-    {{NULL, "spawn"}, NULL, run_spawn},
-    {{"finalize", "finalize"}, "finalize_ack", run_finalize},
-    {{"abort", "abort"}, NULL, run_abort},
-    {{NULL, NULL}, NULL, NULL},
+    {{"init", NULL}, "response_to_init", run_init, NULL},
+    {{NULL, "fullinit"}, NULL, run_fullinit, NULL},
+    {{"get_maxes", NULL}, "maxes", run_maxes, NULL},
+    {{"get_appnum", NULL}, "appnum", run_appnum, NULL},
+    {{"get_my_kvsname", "job-getid"}, "my_kvsname", run_name, NULL},
+    {{"get_universe_size", NULL}, "universe_size", run_universe, NULL},
+    {{NULL, "info-getjobattr"}, NULL, run_attribute, NULL},
+    {{NULL, "job-connect"}, NULL, run_connect, NULL},
+    {{NULL, "job-disconnect"}, NULL, run_connect, NULL},
+    {{"finalize", "finalize"}, "finalize_ack", run_finalize, NULL},
+    {{"abort", "abort"}, NULL, run_abort, NULL},
+    {{NULL, NULL}, NULL, NULL, NULL},
 };

@@ -77,8 +77,8 @@ static enum outcome run_get(struct session *session)
     const char *key = session_field(session, "key");
     const char *job = session_field(session, session->is_v2 ? "jobid" : "kvsname");
 
-    if (job[0] && strcmp(job, session->server->world->name) != 0)
-        return keys_reply_value(session, NULL);
+    if (job[0] && strcmp(job, session->server->world->name.text) != 0)
+        return spawn_get_foreign(session, job, key);
 
     const char *value = store_get(&session->server->store, STORE_STEP, key);
 
@@ -88,6 +88,11 @@ static enum outcome run_get(struct session *session)
     enum outcome outcome = value ? OUTCOME_SILENT : job_reply_attribute(session, key);
 
     return outcome == OUTCOME_SILENT ? keys_reply_value(session, value) : outcome;
+}
+
+static void hear_value(struct session *session, struct letter *answer)
+{
+    keys_reply_value(session, answer->status == POST_OK ? reader_string(&answer->body) : NULL);
 }
 
 static enum outcome reply_local_ranks(struct session *session, bool only_count)
@@ -237,11 +242,11 @@ void keys_serve(struct pmi_server *server)
 }
 
 const struct command key_commands[] = {
-    {{"get", "kvs-get"}, "get_result", run_get},
-    {{"put", "kvs-put"}, "put_result", run_put},
-    {{"barrier_in", "kvs-fence"}, "barrier_out", run_fence},
-    {{NULL, "info-getnodeattr"}, NULL, run_get_on_node},
-    {{NULL, "info-putnodeattr"}, NULL, run_put_on_node},
-    {{NULL, "ring"}, NULL, run_ring},
-    {{NULL, NULL}, NULL, NULL},
+    {{"get", "kvs-get"}, "get_result", run_get, hear_value},
+    {{"put", "kvs-put"}, "put_result", run_put, NULL},
+    {{"barrier_in", "kvs-fence"}, "barrier_out", run_fence, NULL},
+    {{NULL, "info-getnodeattr"}, NULL, run_get_on_node, NULL},
+    {{NULL, "info-putnodeattr"}, NULL, run_put_on_node, NULL},
+    {{NULL, "ring"}, NULL, run_ring, NULL},
+    {{NULL, NULL}, NULL, NULL, NULL},
 };

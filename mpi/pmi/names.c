@@ -18,9 +18,10 @@ static enum outcome ask(struct session *session, enum post_box box)
                       session_field(session, session->is_v2 ? "name" : "service"));
     if (box == POST_PUBLISH)
         buffer_put_bytes(body, port, strlen(port) + 1);
-    post_send(world->post,
-              &(struct letter){POST_ROOT, box, world_rank(world, session->local), POST_PMI,
-                               session->local, POST_OK, reader_of(body->data, body->length)});
+
+    const struct letter letter = session_letter(session, box, body);
+
+    post_send(world->post, &letter);
     buffer_release(body);
     return OUTCOME_PENDING;
 }
@@ -44,7 +45,7 @@ static enum outcome run_unpublish(struct session *session)
 static void put_port(struct session *session, struct reader *found)
 {
     reader_string(found);
-    reader_u32(found);
+    reader_take(found, sizeof(struct post_address));
 
     struct reader value = reader_bytes(found);
     const char *port = reader_string(&value);
@@ -56,16 +57,8 @@ static void put_port(struct session *session, struct reader *found)
     session_put(session, "port", port);
 }
 
-static bool on_answer(void *arg, struct letter *letter)
+static void hear(struct session *session, struct letter *letter)
 {
-    struct pmi_server *server = arg;
-
-    if (letter->id >= server->world->local_count || !server->sessions[letter->id].is_pending)
-        return false;
-
-    struct session *session = &server->sessions[letter->id];
-
-    session_resume_reply(session);
     if (letter->status == POST_MISSING)
         session_refuse(session, "name_not_published");
     else if (letter->status != POST_OK)
@@ -73,18 +66,11 @@ static bool on_answer(void *arg, struct letter *letter)
                                                                  : "too_many_names");
     else if (letter->body.left > 0)
         put_port(session, &letter->body);
-    session_send(session, -1);
-    return true;
-}
-
-void names_serve(struct pmi_server *server)
-{
-    post_subscribe(server->world->post, POST_PMI, on_answer, server);
 }
 
 const struct command name_commands[] = {
-    {{"publish_name", "name-publish"}, "publish_result", run_publish},
-    {{"lookup_name", "name-lookup"}, "lookup_result", run_lookup},
-    {{"unpublish_name", "name-unpublish"}, "unpublish_result", run_unpublish},
-    {{NULL, NULL}, NULL, NULL},
+    {{"publish_name", "name-publish"}, "publish_result", run_publish, hear},
+    {{"lookup_name", "name-lookup"}, "lookup_result", run_lookup, hear},
+    {{"unpublish_name", "name-unpublish"}, "unpublish_result", run_unpublish, hear},
+    {{NULL, NULL}, NULL, NULL, NULL},
 };

@@ -63,6 +63,34 @@ void session_send(struct session *session, int fd)
     server->ops->send(server->arg, session->local, server->reply.bytes, server->reply.length, fd);
 }
 
+struct letter session_letter(const struct session *session, enum post_box box,
+                             const struct buffer *body)
+{
+    const struct world *world = session->server->world;
+
+    return (struct letter){{world->step, POST_ROOT},
+                           box,
+                           {world->step, world_rank(world, session->local)},
+                           POST_PMI,
+                           session->local,
+                           POST_OK,
+                           reader_of(body->data, body->length)};
+}
+
+static bool on_answer(void *arg, struct letter *letter)
+{
+    struct pmi_server *server = arg;
+    struct session *session =
+        letter->id < server->world->local_count ? &server->sessions[letter->id] : NULL;
+
+    if (!session || !session->is_pending || !session->command->hear)
+        return false;
+    session_resume_reply(session);
+    session->command->hear(session, letter);
+    session_send(session, -1);
+    return true;
+}
+
 enum outcome session_fail(struct session *session, const char *format, ...)
 {
     struct failure failure = {.kind = FAILURE_CAUSE, .exit_code = 1};
@@ -78,7 +106,8 @@ enum outcome session_fail(struct session *session, const char *format, ...)
 
 static const struct command *find_command(const struct pmi_message *request)
 {
-    static const struct command *const lists[] = {key_commands, job_commands, name_commands};
+    static const struct command *const lists[] = {key_commands, job_commands, name_commands,
+                                                  spawn_commands};
     const char *name = pmi_wire_field(request, "cmd");
 
     for (size_t i = 0; name && i < ARRAY_LENGTH(lists); i++) {
@@ -189,7 +218,8 @@ struct pmi_server *pmi_server_create(struct world *world, const struct pmi_serve
         server->sessions[local] =
             (struct session){.server = server, .local = local, .puts = buffer_create()};
     keys_serve(server);
-    names_serve(server);
+    spawn_serve(server);
+    post_subscribe(world->post, POST_PMI, on_answer, server);
     return server;
 }
 
@@ -197,6 +227,7 @@ void pmi_server_destroy(struct pmi_server *server)
 {
     for (uint32_t local = 0; local < server->world->local_count; local++) {
         buffer_release(server->sessions[local].puts);
+        buffer_release(server->sessions[local].plan);
         free(server->sessions[local].ring_value);
     }
     store_close(&server->store);

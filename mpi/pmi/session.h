@@ -19,6 +19,7 @@ struct command {
     const char *request[2]; /* by version; NULL if that has none */
     const char *v1_reply;
     enum outcome (*run)(struct session *session);
+    void (*hear)(struct session *session, struct letter *answer); /* to the letter that run sent */
 };
 
 /* A rank's, through all the programs that it runs. */
@@ -31,6 +32,8 @@ struct session {
     bool has_failed;
     struct buffer *puts; /* keys and values since its last fence */
     char *ring_value;
+    struct buffer *plan; /* of a spawn whose last command has yet to come */
+    uint64_t spawn_count;
 
     /* The request in hand. */
     const struct command *command;
@@ -66,6 +69,10 @@ enum outcome session_refuse(struct session *session, const char *reason);
 void session_resume_reply(struct session *session);
 void session_send(struct session *session, int fd);
 
+/* To the root, from this rank. The command hears the answer, and fills in the reply. */
+struct letter session_letter(const struct session *session, enum post_box box,
+                             const struct buffer *body);
+
 /* Fail the step, in words that follow "rank 2 on n3 ". */
 enum outcome session_fail(struct session *session, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
@@ -74,9 +81,12 @@ enum outcome session_fail(struct session *session, const char *format, ...)
 extern const struct command job_commands[];
 extern const struct command key_commands[];
 extern const struct command name_commands[];
+extern const struct command spawn_commands[];
 
 void keys_serve(struct pmi_server *server);
-void names_serve(struct pmi_server *server);
+void spawn_serve(struct pmi_server *server);
+
+enum outcome spawn_get_foreign(struct session *session, const char *name, const char *key);
 
 /* An attribute of the job, which a rank can also get as a key. OUTCOME_SILENT if it is not one. */
 enum outcome job_reply_attribute(struct session *session, const char *key);

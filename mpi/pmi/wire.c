@@ -1,11 +1,15 @@
 #include "mpi/pmi/wire.h"
 
+#include "common/array.h"
 #include "common/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
+
+#define SPAWN_START "mcmd=spawn\n"
+#define SPAWN_END "\nendcmd\n"
 
 enum {
     PREFIX_LENGTH = 6
@@ -68,6 +72,53 @@ static bool take_fields(const char *at, const char *end, struct pmi_message *mes
     return at && message->length > 0;
 }
 
+/* Nothing escapes a newline in an argument, so a line that is no field goes on with the last. */
+static const char *spawn_field_equals(const char *line, const char *end)
+{
+    static const char *const keys[] = {"nprocs",      "execname", "totspawns",  "spawnssofar",
+                                       "argcnt",      "arg",      "preput_num", "preput_key_",
+                                       "preput_val_", "info_num", "info_key_",  "info_val_"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
+        const char *at = line + strlen(keys[i]);
+
+        if (at >= end || memcmp(line, keys[i], strlen(keys[i])) != 0)
+            continue;
+        while (at < end && *at >= '0' && *at <= '9')
+            at++;
+        if (*at == '=')
+            return at;
+    }
+    return NULL;
+}
+
+static ssize_t parse_spawn(const char *bytes, size_t length, struct pmi_message *message)
+{
+    const char *at = bytes + strlen(SPAWN_START);
+    const char *last = memmem(at - 1, MIN(length, (size_t)PMI_WIRE_MAX) - (size_t)(at - 1 - bytes),
+                              SPAWN_END, strlen(SPAWN_END));
+
+    if (!last)
+        return length < PMI_WIRE_MAX ? 0 : -1;
+    if (memchr(bytes, '\0', (size_t)(last - bytes)))
+        return -1;
+    message->length = 0;
+    keep(message, "cmd\0spawn", sizeof("cmd\0spawn") - 1);
+    for (const char *end = NULL; at <= last; at = end + 1) {
+        end = rawmemchr(at, '\n');
+
+        const char *equals = spawn_field_equals(at, end);
+
+        if (equals)
+            keep(message, at, (size_t)(equals - at));
+        else
+            message->fields[message->length - 1] = '\n';
+        at = equals ? equals + 1 : at;
+        keep(message, at, (size_t)(end - at));
+    }
+    return last + strlen(SPAWN_END) - bytes;
+}
+
 ssize_t pmi_wire_parse(const char *bytes, size_t length, struct pmi_message *message)
 {
     char prefix[PREFIX_LENGTH + 1] = "";
@@ -76,6 +127,8 @@ ssize_t pmi_wire_parse(const char *bytes, size_t length, struct pmi_message *mes
     if (length == 0)
         return 0;
     message->is_v2 = bytes[0] == ' ' || (bytes[0] >= '0' && bytes[0] <= '9');
+    if (length >= strlen(SPAWN_START) && memcmp(bytes, SPAWN_START, strlen(SPAWN_START)) == 0)
+        return parse_spawn(bytes, length, message);
     if (!message->is_v2) {
         const char *end = memchr(bytes, '\n', MIN(length, (size_t)PMI_WIRE_MAX));
 

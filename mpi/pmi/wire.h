@@ -1,7 +1,7 @@
 /*
  * The messages of PMI-1, a line of KEY=VALUE between spaces, and of PMI-2, a length of six
  * characters and then KEY=VALUE; with each ';' of a value doubled. The first key is always cmd.
- * Shared by the agent and the client libraries.
+ * PMI-1's spawn has a line for each field instead. Shared by the agent and the client libraries.
  */
 #ifndef RIGGING_PMI_WIRE_H
 #define RIGGING_PMI_WIRE_H

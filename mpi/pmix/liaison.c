@@ -13,6 +13,7 @@
 #include "common/text.h"
 #include "mpi/coll/fate.h"
 #include "mpi/pmix/parley.h"
+#include "mpi/spawn/request.h"
 #include "mpi/world/helper.h"
 
 #include <netinet/tcp.h>
@@ -68,6 +69,7 @@ static bool hear_of_rank(struct liaison *liaison, enum parley_type type, struct 
                                          : "called PMIx_Finalize");
     liaison->is_open[local] = type == PARLEY_JOINED;
     if (type == PARLEY_JOINED) {
+        world->tasks[local].owes_init = false;
         stopwatch_mark(world->stopwatch, STOPWATCH_CALLED);
         coll_enter(world->coll, local, &(struct pattern_call){.kind = PATTERN_PMIX_INIT}, NULL, 0);
     }
@@ -95,7 +97,9 @@ static bool hear(struct liaison *liaison, enum parley_type type, struct reader *
                        body->next, local == 0 ? body->left : 0);
         return true;
     case PARLEY_LETTER:
-        return letter_decode(body, &letter) && post_send(world->post, &letter);
+        return letter_decode(body, &letter) &&
+               (letter.box == POST_SPAWN ? spawn_request(world, letter)
+                                         : post_send(world->post, &letter));
     case PARLEY_TROUBLE:
         fail(liaison, reader_string(body));
         return true;
@@ -140,7 +144,12 @@ static void send_setup(struct liaison *liaison)
     const struct world *world = liaison->world;
     struct buffer *body = buffer_create();
 
-    buffer_put_string(body, world->name);
+    buffer_put_u32(body, world->job);
+    buffer_put_u32(body, world->step);
+    buffer_put_u32(body, world->origin.applications);
+    buffer_put_u32(body, world->origin.has_parent);
+    buffer_put_u32(body, world->origin.parent.step);
+    buffer_put_u32(body, world->origin.parent.rank);
     buffer_put_string(body, world->scratch);
     buffer_put_u32(body, world->layout->ranks);
     buffer_put_u32(body, world->firm_timeout_s);
@@ -160,7 +169,7 @@ static void start_host(struct liaison *liaison)
     int pair[2];
 
     must_succeed(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair));
-    liaison->host = helper_start("rigging-pmix", liaison->world->name,
+    liaison->host = helper_start("rigging-pmix", liaison->world->name.text,
                                  (const int[]){pair[1], liaison->listener}, 2, &err);
     close(pair[1]);
     if (liaison->host < 0) {
@@ -232,6 +241,19 @@ static bool on_letter(void *arg, struct letter *letter)
     return true;
 }
 
+static bool on_gone(void *arg, int link, struct reader *body)
+{
+    struct liaison *liaison = arg;
+    struct buffer *step = buffer_create();
+
+    buffer_put_u32(step, reader_u32(body));
+    tree_send_down(liaison->world->tree, MESSAGE_GONE, step);
+    if (liaison->stream)
+        stream_send_frame(liaison->stream, PARLEY_GONE, step);
+    buffer_release(step);
+    return link == TREE_PARENT && reader_finished(body);
+}
+
 static void on_complete(void *arg, enum pattern_kind kind, struct buffer *result,
                         const struct span *spans)
 {
@@ -280,7 +302,7 @@ void liaison_put_environment(const struct liaison *liaison, uint32_t local,
         buffer_put_format(environment,
                           "PMIX_SERVER_URI%s=" PARLEY_SERVER_NAME ".0;tcp4://127.0.0.1:%u",
                           releases[i], liaison->port);
-    buffer_put_format(environment, "PMIX_NAMESPACE=%s", liaison->world->name);
+    buffer_put_format(environment, "PMIX_NAMESPACE=%s", liaison->world->name.text);
     buffer_put_format(environment, "PMIX_RANK=%u", world_rank(liaison->world, local));
     buffer_put_string(environment, "PMIX_SECURITY_MODE=native");
     buffer_put_string(environment, "PMIX_BFROP_BUFFER_TYPE=PMIX_BFROP_BUFFER_NON_DESC");
@@ -322,6 +344,7 @@ struct liaison *liaison_create(struct world *world, struct error *err)
     liaison->first_call = watch_readable(world->base, listener, want_host, liaison);
     liaison->is_open = must_allocate(world->local_count, sizeof(bool));
     coll_serve(world->coll, PATTERN_PMIX_INIT, PATTERN_PMIX_FENCE, &ops, liaison);
+    tree_subscribe(world->tree, MESSAGE_GONE, on_gone, liaison);
     post_subscribe(world->post, POST_PMIX, on_letter, liaison);
     post_subscribe(world->post, POST_FETCH, on_letter, liaison);
     return liaison;

@@ -15,10 +15,11 @@ enum {
 };
 
 enum parley_type {
-    /* To the host, first: the step's name, its directory, its ranks, the firm timeout, the layout's
-     * seats as bytes, this node's index among them, whether the ranks wait for it, then each local
-     * rank's application. */
+    /* To the host, first: the job and step, the fields of world_origin, its directory, its ranks,
+     * the firm timeout, the layout's seats as bytes, this node's index among them, whether the
+     * ranks wait for it, then each local rank's application. */
     PARLEY_SETUP,
+    PARLEY_GONE,   /* another step, which has ended */
     PARLEY_FENCED, /* every node's data */
 
     PARLEY_LETTER, /* either way: see post.h */

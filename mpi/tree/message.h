@@ -4,7 +4,7 @@
 
 enum {
     /* Agents of one step must agree on this. Raise it when any message changes. */
-    MESSAGE_PROTOCOL = 3,
+    MESSAGE_PROTOCOL = 4,
     /* The largest collective, with a header for each rank. */
     MESSAGE_LENGTH_MAX = (1 << 30) + (1 << 28),
 };
@@ -42,6 +42,8 @@ enum message_type {
     MESSAGE_SEAT,    /* up: a node's entry in the layout */
     MESSAGE_LAYOUT,  /* down: every node's */
     MESSAGE_LETTER,  /* either way: the fields of post.h */
+    MESSAGE_GONE,    /* down: the number of another step, which has ended */
+    MESSAGE_HELLO,   /* between root agents: job, step */
     MESSAGE_RELEASE, /* down: every task of the step has exited */
 
     /* mpi/contain/, with the fields of bulletin.h */
@@ -49,9 +51,10 @@ enum message_type {
     MESSAGE_BULLETIN, /* up */
 
     /* To srig, which may get MESSAGE_REFUSED instead. */
-    MESSAGE_ROW,    /* a rank's row */
-    MESSAGE_EVENTS, /* JSON lines */
-    MESSAGE_OVER,   /* nothing more is to come */
+    MESSAGE_ROW,         /* a rank's row */
+    MESSAGE_EVENTS,      /* JSON lines */
+    MESSAGE_UNCONTAINED, /* the step takes no orders */
+    MESSAGE_OVER,        /* nothing more is to come */
 
     MESSAGE_TYPES
 };

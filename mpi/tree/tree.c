@@ -180,8 +180,7 @@ void tree_end(struct tree *tree)
 
     tree_publish(tree, MESSAGE_END, empty);
     buffer_release(empty);
-    if (tree->shape.position != SHAPE_ROOT)
-        tree->ops->ended(tree->arg);
+    tree->ops->ended(tree->arg);
 }
 
 static bool on_end(void *arg, int link, struct reader *body)

@@ -38,7 +38,7 @@ struct tree_ops {
     void (*send)(void *arg, int link, enum message_type type, struct buffer *body);
     /* At the root: the first failure of its kind has arrived. */
     void (*failed)(void *arg, const struct failure *failure);
-    /* On a node: the step is to end, so kill the local ranks. Called once. */
+    /* The step is to end, so kill the local ranks or children. Called once. */
     void (*ended)(void *arg);
 };
 

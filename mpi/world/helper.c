@@ -1,6 +1,7 @@
 #include "mpi/world/helper.h"
 
 #include "common/local.h"
+#include "common/must.h"
 #include "common/process.h"
 
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,4 +63,24 @@ int helper_collect(pid_t helper, int patience_ms)
     close(process);
     waitpid(helper, &status, 0);
     return status;
+}
+
+pid_t helper_start_srig(const char *command, const char *argument, const int stdio[3])
+{
+    pid_t parent = getpid();
+    pid_t pid = fork();
+
+    must_succeed(pid);
+    if (pid > 0)
+        return pid;
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        dup2(stdio[fd], fd);
+    closefrom(STDERR_FILENO + 1);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
+        execl(BIN_DIR "/srig", "srig", command, argument, NULL);
+    dprintf(STDERR_FILENO,
+            "rigging: cannot run " BIN_DIR "/srig: %m. Ask your admin to check the installation\n");
+    _exit(EXIT_FAILURE);
 }

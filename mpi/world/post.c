@@ -4,6 +4,8 @@
 
 struct post {
     struct tree *tree;
+    uint32_t step;
+    bool has_nodes;
     struct {
         post_handler *handler;
         void *arg;
@@ -14,9 +16,11 @@ struct buffer *letter_encode(const struct letter *letter)
 {
     struct buffer *message = buffer_create();
 
-    buffer_put_u32(message, letter->to);
+    buffer_put_u32(message, letter->to.step);
+    buffer_put_u32(message, letter->to.rank);
     buffer_put_u32(message, letter->box);
-    buffer_put_u32(message, letter->from);
+    buffer_put_u32(message, letter->from.step);
+    buffer_put_u32(message, letter->from.rank);
     buffer_put_u32(message, letter->answer_box);
     buffer_put_u32(message, letter->id);
     buffer_put_u32(message, letter->status);
@@ -26,9 +30,11 @@ struct buffer *letter_encode(const struct letter *letter)
 
 bool letter_decode(struct reader *message, struct letter *letter)
 {
-    letter->to = reader_u32(message);
+    letter->to.step = reader_u32(message);
+    letter->to.rank = reader_u32(message);
     letter->box = reader_u32(message);
-    letter->from = reader_u32(message);
+    letter->from.step = reader_u32(message);
+    letter->from.rank = reader_u32(message);
     letter->answer_box = reader_u32(message);
     letter->id = reader_u32(message);
     letter->status = reader_u32(message);
@@ -47,26 +53,33 @@ struct letter letter_answer(const struct letter *request, enum post_status statu
                            .body = reader_of(bytes, length)};
 }
 
-static int next_link(struct post *post, uint32_t to)
+static int next_link(struct post *post, struct post_address to)
 {
     struct roster *roster = tree_roster(post->tree);
 
-    if (to == POST_ROOT)
+    if (to.step != post->step || to.rank == POST_ROOT)
         return tree_shape(post->tree)->position == SHAPE_ROOT ? TREE_SELF : TREE_PARENT;
 
-    const struct roster_seat *seat = roster_find(roster, to);
+    const struct roster_seat *seat = roster_find(roster, to.rank);
 
     return seat ? roster_node(roster, seat->node)->via : TREE_PARENT;
+}
+
+void post_close_nodes(struct post *post)
+{
+    post->has_nodes = false;
 }
 
 bool post_send(struct post *post, const struct letter *letter)
 {
     int link = next_link(post, letter->to);
+    enum post_box box = letter->to.step == post->step ? letter->box : POST_NOBODY;
     struct letter copy = *letter;
 
     if (link == TREE_SELF)
-        return post->boxes[letter->box].handler &&
-               post->boxes[letter->box].handler(post->boxes[letter->box].arg, &copy);
+        return post->boxes[box].handler && post->boxes[box].handler(post->boxes[box].arg, &copy);
+    if (tree_shape(post->tree)->position == SHAPE_ROOT && (link == TREE_PARENT || !post->has_nodes))
+        return false;
 
     struct buffer *message = letter_encode(letter);
 
@@ -89,11 +102,11 @@ void post_subscribe(struct post *post, enum post_box box, post_handler *handler,
     post->boxes[box].arg = arg;
 }
 
-struct post *post_create(struct tree *tree)
+struct post *post_create(struct tree *tree, uint32_t step)
 {
     struct post *post = must_allocate(1, sizeof(*post));
 
-    post->tree = tree;
+    *post = (struct post){.tree = tree, .step = step, .has_nodes = true};
     tree_subscribe(tree, MESSAGE_LETTER, on_letter, post);
     return post;
 }

@@ -1,4 +1,4 @@
-/* Letters over the tree, to a rank's node or to the root agent, by the shortest way. */
+/* Letters to a rank's node or to a root agent, of this step or another of the job. */
 #ifndef RIGGING_POST_H
 #define RIGGING_POST_H
 
@@ -7,15 +7,24 @@
 #define POST_ROOT UINT32_MAX
 
 enum post_box {
+    POST_NOBODY, /* as an answer's box: none is wanted. Its subscriber gets those for other steps */
+
     /* At the root. */
     POST_PUBLISH, /* see registry.h */
     POST_LOOKUP,
     POST_UNPUBLISH,
-    POST_MEET, /* see venue.h */
+    POST_PEEK,
+    POST_PEEKED,
+    POST_NEWS,
+    POST_MEET,  /* see venue.h */
+    POST_SPAWN, /* see family.h */
+    POST_LAUNCHED,
+    POST_FAREWELL,
 
     /* On a node. */
     POST_PMI,   /* answers, whose id is a local rank */
     POST_PMIX,  /* answers */
+    POST_GET,   /* asks for the value of a PMI key */
     POST_FETCH, /* asks for the PMIx data of the rank that it is addressed to */
 
     POST_BOXES
@@ -29,10 +38,15 @@ enum post_status {
     POST_FULL
 };
 
+struct post_address {
+    uint32_t step;
+    uint32_t rank; /* or POST_ROOT */
+};
+
 struct letter {
-    uint32_t to;
+    struct post_address to;
     enum post_box box;
-    uint32_t from;
+    struct post_address from;
     enum post_box answer_box;
     uint32_t id;             /* repeated in the answer */
     enum post_status status; /* of an answer */
@@ -49,8 +63,11 @@ struct letter letter_answer(const struct letter *request, enum post_status statu
 /* Returns false if the letter is malformed, which fails the step. */
 typedef bool post_handler(void *arg, struct letter *letter);
 
-struct post *post_create(struct tree *tree);
+struct post *post_create(struct tree *tree, uint32_t step);
 void post_destroy(struct post *post); /* accepts NULL */
+
+/* At the root, once the nodes are gone: letters for them are refused. */
+void post_close_nodes(struct post *post);
 
 void post_subscribe(struct post *post, enum post_box box, post_handler *handler, void *arg);
 

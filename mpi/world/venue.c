@@ -7,6 +7,12 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+struct delegation {
+    uint32_t step;
+    uint32_t present;
+    bool is_whole;
+};
+
 struct meeting {
     TAILQ_ENTRY(meeting) entry;
     struct venue *venue;
@@ -14,13 +20,15 @@ struct meeting {
     struct buffer *data;
     struct letter *guests;
     uint32_t guest_count;
-    uint32_t missing; /* ranks */
+    struct delegation *steps;
+    size_t step_count;
     struct event *deadline;
 };
 
 struct venue {
     struct event_base *base;
     struct post *post;
+    const struct switchboard *board;
     uint32_t called;
     TAILQ_HEAD(, meeting) meetings; /* the oldest first */
 };
@@ -32,6 +40,7 @@ static void discard(struct meeting *meeting)
     buffer_release(meeting->name);
     buffer_release(meeting->data);
     free(meeting->guests);
+    free(meeting->steps);
     free(meeting);
 }
 
@@ -52,20 +61,20 @@ static void on_deadline(EVENT_UNUSED, void *meeting)
 }
 
 /* A node that is in it already has come for the next meeting of that name. */
-static bool is_for(const struct meeting *meeting, struct reader name, uint32_t from)
+static bool is_for(const struct meeting *meeting, struct reader name, struct post_address from)
 {
     if (meeting->name->length != name.left ||
         memcmp(meeting->name->data, name.next, name.left) != 0)
         return false;
     for (uint32_t i = 0; i < meeting->guest_count; i++) {
-        if (meeting->guests[i].from == from)
+        if (meeting->guests[i].from.step == from.step && meeting->guests[i].from.rank == from.rank)
             return false;
     }
     return true;
 }
 
-static struct meeting *find_or_call(struct venue *venue, struct reader name, uint32_t from,
-                                    uint32_t ranks)
+static struct meeting *find_or_call(struct venue *venue, struct reader steps, struct reader name,
+                                    struct post_address from)
 {
     struct meeting *meeting = NULL;
 
@@ -74,8 +83,13 @@ static struct meeting *find_or_call(struct venue *venue, struct reader name, uin
             return meeting;
     }
     meeting = must_allocate(1, sizeof(*meeting));
-    *meeting = (struct meeting){
-        .venue = venue, .name = buffer_create(), .data = buffer_create(), .missing = ranks};
+    *meeting = (struct meeting){.venue = venue,
+                                .name = buffer_create(),
+                                .data = buffer_create(),
+                                .step_count = steps.left / sizeof(uint32_t)};
+    meeting->steps = must_allocate(meeting->step_count, sizeof(*meeting->steps));
+    for (size_t i = 0; i < meeting->step_count; i++)
+        meeting->steps[i].step = reader_u32(&steps);
     meeting->deadline = timer_new(venue->base, on_deadline, meeting);
     buffer_put_u32(meeting->data, venue->called++);
     buffer_put(meeting->name, name.next, name.left);
@@ -83,37 +97,64 @@ static struct meeting *find_or_call(struct venue *venue, struct reader name, uin
     return meeting;
 }
 
+static void review(struct meeting *meeting)
+{
+    bool is_whole = true;
+    bool is_doomed = false;
+
+    for (const struct delegation *it = meeting->steps; it < meeting->steps + meeting->step_count;
+         it++) {
+        is_whole &= it->is_whole;
+        is_doomed |= !it->is_whole && switchboard_is_gone(meeting->venue->board, it->step);
+    }
+    if (meeting->data->length > PATTERN_POOL_MAX)
+        adjourn(meeting, POST_FULL);
+    else if (is_whole || is_doomed)
+        adjourn(meeting, is_whole ? POST_OK : POST_MISSING);
+}
+
+void venue_review(struct venue *venue)
+{
+    for (struct meeting *meeting = TAILQ_FIRST(&venue->meetings), *next = NULL; meeting;
+         meeting = next) {
+        next = TAILQ_NEXT(meeting, entry);
+        review(meeting);
+    }
+}
+
 static bool on_meet(void *venue, struct letter *letter)
 {
+    struct reader steps = reader_bytes(&letter->body);
+    struct reader name = reader_bytes(&letter->body);
     uint32_t ranks = reader_u32(&letter->body);
     uint32_t present = reader_u32(&letter->body);
     uint32_t timeout_s = reader_u32(&letter->body);
-    struct reader name = reader_bytes(&letter->body);
 
-    if (letter->body.overrun || name.left == 0 || present == 0)
+    if (letter->body.overrun || name.left == 0)
         return false;
 
-    struct meeting *meeting = find_or_call(venue, name, letter->from, ranks);
+    struct meeting *meeting = find_or_call(venue, steps, name, letter->from);
 
     meeting->guests =
         must_have(reallocarray(meeting->guests, meeting->guest_count + 1, sizeof(*letter)));
     meeting->guests[meeting->guest_count++] = *letter;
-    meeting->missing -= MIN(present, meeting->missing);
+    for (struct delegation *it = meeting->steps; it < meeting->steps + meeting->step_count; it++) {
+        if (it->step == letter->from.step)
+            it->is_whole = (it->present += present) >= ranks;
+    }
     buffer_put(meeting->data, letter->body.next, letter->body.left);
     if (timeout_s > 0 && !timer_running(meeting->deadline))
         timer_start(meeting->deadline, MIN(timeout_s, UINT32_MAX / 1000) * 1000);
-    if (meeting->data->length > PATTERN_POOL_MAX)
-        adjourn(meeting, POST_FULL);
-    else if (meeting->missing == 0)
-        adjourn(meeting, POST_OK);
+    review(meeting);
     return true;
 }
 
-struct venue *venue_create(struct event_base *base, struct post *post)
+struct venue *venue_create(struct event_base *base, struct post *post,
+                           const struct switchboard *board)
 {
     struct venue *venue = must_allocate(1, sizeof(*venue));
 
-    *venue = (struct venue){.base = base, .post = post};
+    *venue = (struct venue){.base = base, .post = post, .board = board};
     TAILQ_INIT(&venue->meetings);
     post_subscribe(post, POST_MEET, on_meet, venue);
     return venue;

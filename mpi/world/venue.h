@@ -1,17 +1,19 @@
 /*
- * Collectives of only some ranks, which meet in the root agent. A POST_MEET letter holds how many
- * ranks are to meet, how many of them it speaks for, a timeout in seconds (0 for none), the
- * meeting's name as bytes, and then its data. Each answer has the meeting's own number, then all
- * the data.
+ * Collectives of only some ranks, or of several steps, which meet in the root agent of the lowest
+ * step. A POST_MEET letter holds the steps and the meeting's name, each as bytes; how many ranks of
+ * the sender's step are to meet, and how many of them it speaks for; a timeout in seconds, or 0;
+ * and then its data. Each answer has the meeting's own number, then all the data.
  */
 #ifndef RIGGING_VENUE_H
 #define RIGGING_VENUE_H
 
-#include "mpi/world/post.h"
+#include "mpi/world/switchboard.h"
 
-#include <event2/event.h>
-
-struct venue *venue_create(struct event_base *base, struct post *post);
+struct venue *venue_create(struct event_base *base, struct post *post,
+                           const struct switchboard *board);
 void venue_destroy(struct venue *venue); /* accepts NULL */
+
+/* Fail the meetings that need a step which is gone. */
+void venue_review(struct venue *venue);
 
 #endif

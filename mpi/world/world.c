@@ -90,7 +90,8 @@ uint32_t world_application(const struct world *world, uint32_t local)
 
 void world_open(struct world *world)
 {
-    world->post = post_create(world->tree);
+    world->post = post_create(world->tree, world->step);
+    world->name = world_name_of(world->job, world->step);
     world->topology = topology_create(world->base, world->scratch, world->changed, world->arg);
     world->tasks = must_allocate(world->local_count, sizeof(*world->tasks));
     world->seats = buffer_create();

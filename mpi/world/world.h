@@ -4,12 +4,21 @@
 
 #include "mpi/coll/coll.h"
 #include "mpi/world/layout.h"
+#include "mpi/world/name.h"
 #include "mpi/world/post.h"
 #include "mpi/world/topology.h"
 
 struct world_task {
     pid_t pid;
     uint32_t application; /* within its heterogeneous part */
+    bool owes_init;       /* its parent waits for it to call MPI_Init */
+};
+
+/* What rigging-child has said, if the step was spawned. */
+struct world_origin {
+    uint32_t applications; /* 0 if it was not */
+    bool has_parent;
+    struct post_address parent;
 };
 
 struct world {
@@ -21,10 +30,13 @@ struct world {
     uint32_t local_count;
     uint32_t firm_timeout_s; /* 0 unless the user gave one */
     const char *scratch;
-    char name[64];
+    uint32_t job;
+    uint32_t step;
     void (*changed)(void *arg); /* the layout or the topology has come, or the step is released */
     void *arg;
 
+    struct world_name name;
+    struct world_origin origin;
     struct post *post;
     struct topology *topology;
     struct world_task *tasks; /* by local rank */

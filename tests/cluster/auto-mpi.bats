@@ -74,14 +74,10 @@ WORK_AND_END=(sum place say sleep=300 finalize)
 }
 
 @test "conda-forge's MPIs" {
-    local programs=$BATS_TEST_DIRNAME/../programs name
     # An MPICH that is killed leaves its own files.
     UNDO+=("for node in n1 n2; do on_node \$node sh -c 'rm -f /dev/shm/mpich_*'; done")
     for name in mpich openmpi mvapich; do
-        [[ -d ${RIGGING_PEERS:-/nonexistent}/conda/$name ]] || skip "needs --full, and \$RIGGING_PEERS/conda/$name"
-        local prefix=$RIGGING_PEERS/conda/$name
-        cc -D_GNU_SOURCE -I"$programs/../.." -I"$prefix/include" -o "$name" "$programs"/{mpi-play,play}.c \
-            -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" -lmpi
+        build_with_conda "$name" mpi-play
         run auto -N4 --ntasks-per-node=2 "./$name" init names "${WORK_AND_END[@]}"
         expect_world 8
         expect_count 8 '^2 on the node'

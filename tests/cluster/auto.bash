@@ -18,3 +18,11 @@ talk() {
     printf '%s\n' '#!/bin/bash' 'ask() { printf "%s\n" "$1" >&$PMI_FD; read -r reply <&$PMI_FD; echo "$reply"; }' "$@" >./talk
     chmod +x talk
 }
+
+# build_with_conda MPI PROGRAM: as ./MPI.
+build_with_conda() {
+    local programs=$BATS_TEST_DIRNAME/../programs prefix=${RIGGING_PEERS:-/nonexistent}/conda/$1
+    [[ -d $prefix ]] || skip "needs --full, and \$RIGGING_PEERS/conda/$1"
+    cc -D_GNU_SOURCE -I"$programs/../.." -I"$prefix/include" -o "$1" "$programs"/{"$2",play}.c \
+        -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" -lmpi
+}

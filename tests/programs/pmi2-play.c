@@ -3,6 +3,7 @@
 
 #include <slurm/pmi2.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define CALL(call) play_require((call) == PMI2_SUCCESS, #call)
@@ -10,15 +11,14 @@
 static int rank;
 static int ranks;
 static int application;
+static int spawned;
 static int round_number;
 static char value[PMI2_MAX_VALLEN];
 
 static void do_init(const struct step *step)
 {
-    int spawned = 1;
-
     CALL(PMI2_Init(&spawned, &ranks, &rank, &application));
-    play_require(!spawned && rank == play_rank(), step->text);
+    play_require(!spawned == !getenv("PMI_SPAWNED") && rank == play_rank(), step->text);
 }
 
 static void do_fence(const struct step *step)
@@ -130,6 +130,32 @@ static void do_names(const struct step *step)
                  step->text);
 }
 
+/* The children, as many as A, find the key that was put for them, and this rank reads one of
+ * theirs. */
+static void do_spawn(const struct step *step)
+{
+    const char *steps[] = {"init", "unwrap", "exchange", "say", "sleep=500", "finalize"};
+    const struct MPID_Info gift = {.key = (char *)"gift", .value = (char *)"socks"};
+    const struct play_entry expected = play_entry_of(0, 0);
+    char job[256];
+    int errors[64];
+    int length = 0;
+
+    CALL(PMI2_Job_Spawn(1, (const char *[]){"pmi2-play"}, &(int){6}, (const char **[]){steps},
+                        &step->a, NULL, NULL, 1, (const struct MPID_Info *[]){&gift}, job,
+                        sizeof(job), errors));
+    CALL(PMI2_Job_Connect(job, NULL));
+    while (PMI2_KVS_Get(job, 0, expected.key, value, sizeof(value), &length) != PMI2_SUCCESS)
+        play_sleep_ms(20);
+    play_require(strcmp(value, expected.value) == 0, step->text);
+    CALL(PMI2_Job_Disconnect(job));
+}
+
+static void do_unwrap(const struct step *step)
+{
+    play_require(spawned && has_value("gift", "socks"), step->text);
+}
+
 static void do_abort(const struct step *step)
 {
     PMI2_Abort(step->a, "out of luck");
@@ -157,6 +183,8 @@ int main(int argc, char *argv[])
         {"ring", do_ring},
         {"attributes", do_attributes},
         {"names", do_names},
+        {"spawn", do_spawn},
+        {"unwrap", do_unwrap},
         {"abort", do_abort},
         {"finalize", do_finalize},
         {"say", do_say},

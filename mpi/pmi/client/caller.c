@@ -56,6 +56,16 @@ static int flush(void)
     return 0;
 }
 
+static int queue_draft(void)
+{
+    if (pmi_wire_end(&self.draft) < 0 ||
+        (self.draft.length > sizeof(self.output) - self.unsent && flush() < 0))
+        return -1;
+    memcpy(self.output + self.unsent, self.draft.bytes, self.draft.length);
+    self.unsent += self.draft.length;
+    return 0;
+}
+
 /* A field whose value is NULL is left out. */
 static int queue(bool is_v2, const char *command, const char *const *fields)
 {
@@ -64,12 +74,7 @@ static int queue(bool is_v2, const char *command, const char *const *fields)
         if (fields[1])
             pmi_wire_put(&self.draft, fields[0], fields[1]);
     }
-    if (pmi_wire_end(&self.draft) < 0 ||
-        (self.draft.length > sizeof(self.output) - self.unsent && flush() < 0))
-        return -1;
-    memcpy(self.output + self.unsent, self.draft.bytes, self.draft.length);
-    self.unsent += self.draft.length;
-    return 0;
+    return queue_draft();
 }
 
 static int await_reply(void)
@@ -290,6 +295,36 @@ int caller_iterate(const char *prefix, uint32_t *cursor, struct caller_value *ke
     while (found && strncmp(found, prefix, strlen(prefix)) != 0);
     give(found ? found + strlen(prefix) : "", key);
     return unlock(give(found ? found + strlen(found) + 1 : "", value));
+}
+
+void caller_spawn_begin(int commands, int keys)
+{
+    lock();
+    pmi_wire_begin(&self.draft, true, "spawn", "");
+    caller_spawn_add_count("ncmds", commands);
+    caller_spawn_add_count("preputcount", keys);
+}
+
+void caller_spawn_add(const char *field, int index, const char *value)
+{
+    char key[32];
+
+    snprintf(key, sizeof(key), "%s%d", field, index);
+    pmi_wire_put(&self.draft, index < 0 ? field : key, value);
+}
+
+void caller_spawn_add_count(const char *field, int count)
+{
+    pmi_wire_put_number(&self.draft, field, count);
+}
+
+int caller_spawn_finish(struct caller_value *job, int *errors, int ranks)
+{
+    bool is_ok = self.identity.is_open && self.fd >= 0 && queue_draft() == 0 && await_reply() == 0;
+
+    for (int rank = 0; errors && rank < ranks; rank++)
+        errors[rank] = !is_ok;
+    return unlock(is_ok ? give(pmi_wire_field(&self.reply, "jobid"), job) : -1);
 }
 
 int caller_parse_numbers(const char *text, int *numbers, int room)

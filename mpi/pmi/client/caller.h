@@ -47,6 +47,14 @@ int caller_iterate(const char *prefix, uint32_t *cursor, struct caller_value *ke
 int caller_ask(const char *command, const char *const *fields, const char *const *keys,
                struct caller_value *values);
 
+/* Begin, add the keys to put, then each command with its arguments and info, and finish. */
+void caller_spawn_begin(int commands, int keys);
+void caller_spawn_add(const char *field, int index, const char *value); /* index may be -1 */
+void caller_spawn_add_count(const char *field, int count);
+
+/* errors has a place for each rank, or is NULL. */
+int caller_spawn_finish(struct caller_value *job, int *errors, int ranks);
+
 /* Read a value such as "0,4,8". Returns how many numbers it gave. */
 int caller_parse_numbers(const char *text, int *numbers, int room);
 

@@ -298,16 +298,40 @@ int PMI_KVS_Iter_first(const char kvsname[], char key[], int key_len, char val[]
     return PMI_KVS_Iter_next(kvsname, key, key_len, val, val_len);
 }
 
+static void put_pairs(const char *key_field, const char *value_field, const PMI_keyval_t *pairs,
+                      int count)
+{
+    for (int i = 0; i < count; i++) {
+        caller_spawn_add(key_field, i, pairs[i].key);
+        caller_spawn_add(value_field, i, pairs[i].val);
+    }
+}
+
 int PMI_Spawn_multiple(int count, const char *cmds[], const char **argvs[], const int maxprocs[],
                        const int info_keyval_sizesp[], const PMI_keyval_t *info_keyval_vectors[],
                        int preput_keyval_size, const PMI_keyval_t preput_keyval_vector[],
                        int errors[])
 {
-    (void)count, (void)cmds, (void)argvs, (void)maxprocs, (void)info_keyval_sizesp,
-        (void)info_keyval_vectors;
-    (void)preput_keyval_size, (void)preput_keyval_vector, (void)errors;
-    fputs("rigging: PMI_Spawn_multiple is not supported\n", stderr);
-    return PMI_FAIL;
+    int ranks = 0;
+
+    caller_spawn_begin(count, preput_keyval_size);
+    put_pairs("ppkey", "ppval", preput_keyval_vector, preput_keyval_size);
+    for (int command = 0; command < count; ranks += maxprocs[command++]) {
+        const char **argv = argvs ? argvs[command] : NULL;
+        int infos = info_keyval_sizesp ? info_keyval_sizesp[command] : 0;
+        int argc = 0;
+
+        while (argv && argv[argc])
+            argc++;
+        caller_spawn_add("subcmd", -1, cmds[command]);
+        caller_spawn_add_count("maxprocs", maxprocs[command]);
+        caller_spawn_add_count("argc", argc);
+        for (int i = 0; i < argc; i++)
+            caller_spawn_add("argv", i, argv[i]);
+        caller_spawn_add_count("infokeycount", infos);
+        put_pairs("infokey", "infoval", infos ? info_keyval_vectors[command] : NULL, infos);
+    }
+    return result_of(caller_spawn_finish(&(struct caller_value){0}, errors, ranks));
 }
 
 /* These four are for a launcher's own options in a program's arguments. There are none. */

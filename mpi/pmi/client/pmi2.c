@@ -52,12 +52,29 @@ int PMI2_Job_Spawn(int count, const char *cmds[], int argcs[], const char **argv
                    const struct MPID_Info *preput_keyval_vector[], char jobId[], int jobIdSize,
                    int errors[])
 {
-    (void)count, (void)cmds, (void)argcs, (void)argvs, (void)maxprocs, (void)info_keyval_sizes,
-        (void)info_keyval_vectors;
-    (void)preput_keyval_size, (void)preput_keyval_vector, (void)jobId, (void)jobIdSize,
-        (void)errors;
-    fputs("rigging: PMI2_Job_Spawn is not supported\n", stderr);
-    return PMI2_FAIL;
+    struct caller_value job = room(jobId, jobId ? jobIdSize : 0);
+    int ranks = 0;
+
+    caller_spawn_begin(count, preput_keyval_size);
+    for (int i = 0; i < preput_keyval_size; i++) {
+        caller_spawn_add("ppkey", i, preput_keyval_vector[i]->key);
+        caller_spawn_add("ppval", i, preput_keyval_vector[i]->value);
+    }
+    for (int command = 0; command < count; ranks += maxprocs[command++]) {
+        int infos = info_keyval_sizes ? info_keyval_sizes[command] : 0;
+
+        caller_spawn_add("subcmd", -1, cmds[command]);
+        caller_spawn_add_count("maxprocs", maxprocs[command]);
+        caller_spawn_add_count("argc", argcs[command]);
+        for (int i = 0; i < argcs[command]; i++)
+            caller_spawn_add("argv", i, argvs[command][i]);
+        caller_spawn_add_count("infokeycount", infos);
+        for (int i = 0; i < infos; i++) {
+            caller_spawn_add("infokey", i, info_keyval_vectors[command][i].key);
+            caller_spawn_add("infoval", i, info_keyval_vectors[command][i].value);
+        }
+    }
+    return result_of(caller_spawn_finish(&job, errors, ranks));
 }
 
 int PMI2_Job_GetId(char jobid[], int jobid_size)

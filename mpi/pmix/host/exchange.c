@@ -1,5 +1,4 @@
 #include "common/must.h"
-#include "common/text.h"
 #include "mpi/pmix/host/host.h"
 
 #include <string.h>
@@ -32,114 +31,70 @@ static void finish_meeting(const struct request *request, pmix_status_t status, 
     finish_with_data(request, status, body);
 }
 
-/* The ranks that a call names, in order and each once. Only the count is kept for the whole step.
- */
-struct party {
-    uint32_t *ranks;
-    uint32_t count;
-};
-
-static pmix_status_t gather_party(const pmix_proc_t procs[], size_t count, struct party *party)
-{
-    bool is_everyone = count == 0;
-
-    *party = (struct party){0};
-    for (size_t i = 0; i < count; i++) {
-        if (!PMIX_CHECK_NSPACE(procs[i].nspace, host.name))
-            return PMIX_ERR_NOT_FOUND;
-        if (procs[i].rank != PMIX_RANK_WILDCARD && procs[i].rank >= host.layout->ranks)
-            return PMIX_ERR_BAD_PARAM;
-        is_everyone |= procs[i].rank == PMIX_RANK_WILDCARD;
-    }
-    if (is_everyone) {
-        party->count = host.layout->ranks;
-        return PMIX_SUCCESS;
-    }
-    party->ranks = must_allocate(count, sizeof(uint32_t));
-    for (size_t i = 0; i < count; i++)
-        party->ranks[i] = procs[i].rank;
-    qsort(party->ranks, count, sizeof(uint32_t), text_compare_ranks);
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || party->ranks[i] != party->ranks[party->count - 1])
-            party->ranks[party->count++] = party->ranks[i];
-    }
-    return PMIX_SUCCESS;
-}
-
-/* See venue.h. This frees the party's ranks. */
-static void meet(const struct request *request, const char *purpose, struct party party,
-                 const pmix_info_t *timeout, struct reader data)
-{
-    struct buffer *name = buffer_create();
-    struct buffer *body = buffer_create();
-    bool is_everyone = party.count == host.layout->ranks;
-    uint32_t present = is_everyone ? host.node->rank_count : 0;
-
-    buffer_put_string(name, purpose);
-    for (uint32_t i = 0; !is_everyone && party.ranks && i < party.count; i++) {
-        buffer_put_u32(name, party.ranks[i]);
-        present += &host.layout->nodes[host.layout->node_of[party.ranks[i]]] == host.node;
-    }
-    buffer_put_u32(body, party.count);
-    buffer_put_u32(body, present);
-    buffer_put_u32(body, timeout ? host_info_number(timeout) : host.firm_timeout_s);
-    buffer_put_bytes(body, name->data, name->length);
-    buffer_put(body, data.next, data.left);
-    host_ask(request, POST_ROOT, POST_MEET, host.node->ranks[0], body);
-    buffer_release(name);
-    free(party.ranks);
-}
-
 /* A fence that may time out and be survived cannot be one of the tree's collectives. */
 static pmix_status_t on_fence(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
                               size_t info_count, char *data, size_t length,
                               pmix_modex_cbfunc_t callback, void *arg)
 {
-    const pmix_info_t *timeout = host_find_info(info, info_count, PMIX_TIMEOUT);
-    struct party party;
-    pmix_status_t status = gather_party(procs, count, &party);
+    const struct party_call call = {"fence",
+                                    procs,
+                                    count,
+                                    host_find_info(info, info_count, PMIX_TIMEOUT),
+                                    reader_of(data, length),
+                                    false};
+    pmix_status_t status = PMIX_SUCCESS;
 
-    if (status != PMIX_SUCCESS)
-        return status;
-    if (party.count < host.layout->ranks || host_info_number(timeout) > 0) {
-        meet(&(struct request){finish_meeting, {.modex = callback}, arg}, "fence", party, timeout,
-             reader_of(data, length));
-    } else {
+    if (party_is_whole_step(procs, count) && host_info_number(call.timeout) == 0)
         host_ask_fence(&(struct request){finish_with_data, {.modex = callback}, arg},
                        copy_of(data, length));
-        free(party.ranks);
-    }
-    free(data);
-    return PMIX_SUCCESS;
+    else
+        status = party_meet(&call, &(struct request){finish_meeting, {.modex = callback}, arg});
+    if (status == PMIX_SUCCESS)
+        free(data);
+    return status;
 }
 
-static pmix_status_t synchronize(const char *purpose, const pmix_proc_t procs[], size_t count,
-                                 const pmix_info_t info[], size_t info_count,
-                                 const struct request *request, struct reader data)
+static pmix_status_t introduce(const char *purpose, const pmix_proc_t procs[], size_t count,
+                               const pmix_info_t info[], size_t info_count,
+                               const struct request *request)
 {
-    struct party party;
-    pmix_status_t status = gather_party(procs, count, &party);
+    return party_meet(&(struct party_call){purpose, procs, count,
+                                           host_find_info(info, info_count, PMIX_TIMEOUT),
+                                           .introduce = true},
+                      request);
+}
 
-    if (status == PMIX_SUCCESS)
-        meet(request, purpose, party, host_find_info(info, info_count, PMIX_TIMEOUT), data);
+/* libpmix must know the other steps before their ranks ask for anything. */
+static pmix_status_t register_steps(pmix_status_t status, struct reader introductions)
+{
+    reader_u32(&introductions);
+    while (status == PMIX_SUCCESS && introductions.left > 0) {
+        uint32_t step = reader_u32(&introductions);
+        uint32_t ranks = reader_u32(&introductions);
+
+        status = job_register_foreign(step, ranks, reader_bytes(&introductions));
+    }
     return status;
+}
+
+static void finish_connect(const struct request *request, pmix_status_t status, struct reader body)
+{
+    host_finish_op(request, register_steps(status, body), body);
 }
 
 static pmix_status_t on_connect(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
                                 size_t info_count, pmix_op_cbfunc_t callback, void *arg)
 {
-    return synchronize("connect", procs, count, info, info_count,
-                       &(struct request){host_finish_op, {.op = callback}, arg},
-                       reader_of(NULL, 0));
+    return introduce("connect", procs, count, info, info_count,
+                     &(struct request){finish_connect, {.op = callback}, arg});
 }
 
 static pmix_status_t on_disconnect(const pmix_proc_t procs[], size_t count,
                                    const pmix_info_t info[], size_t info_count,
                                    pmix_op_cbfunc_t callback, void *arg)
 {
-    return synchronize("disconnect", procs, count, info, info_count,
-                       &(struct request){host_finish_op, {.op = callback}, arg},
-                       reader_of(NULL, 0));
+    return introduce("disconnect", procs, count, info, info_count,
+                     &(struct request){host_finish_op, {.op = callback}, arg});
 }
 
 static void release_info(void *info)
@@ -153,6 +108,7 @@ static void finish_group(const struct request *request, pmix_status_t status, st
 {
     pmix_info_t *info = must_allocate(1, sizeof(*info));
 
+    status = register_steps(status, body);
     PMIx_Info_load(info, PMIX_GROUP_CONTEXT_ID, &(size_t){UINT32_MAX - reader_u32(&body)},
                    PMIX_SIZE);
     request->callback.info(status, info, 1, request->arg, release_info, info);
@@ -165,18 +121,20 @@ static pmix_status_t on_group(pmix_group_operation_t operation, char name[],
     char purpose[PMIX_MAX_NSLEN + 32];
 
     snprintf(purpose, sizeof(purpose), "group %d %s", operation, name);
-    return synchronize(purpose, procs, count, info, info_count,
-                       &(struct request){finish_group, {.info = callback}, arg},
-                       reader_of(NULL, 0));
+    return introduce(purpose, procs, count, info, info_count,
+                     &(struct request){finish_group, {.info = callback}, arg});
 }
 
 static pmix_status_t on_direct_modex(const pmix_proc_t *proc, const pmix_info_t info[],
                                      size_t info_count, pmix_modex_cbfunc_t callback, void *arg)
 {
+    struct post_address owner = {.rank = proc->rank};
+
     (void)info, (void)info_count;
-    if (!PMIX_CHECK_NSPACE(proc->nspace, host.name) || proc->rank >= host.layout->ranks)
+    if (!world_step_of(host.job, proc->nspace, &owner.step) ||
+        owner.rank >= (owner.step == host.step ? host.layout->ranks : INT32_MAX))
         return PMIX_ERR_NOT_FOUND;
-    host_ask(&(struct request){finish_with_data, {.modex = callback}, arg}, proc->rank, POST_FETCH,
+    host_ask(&(struct request){finish_with_data, {.modex = callback}, arg}, owner, POST_FETCH,
              host.node->ranks[0], buffer_create());
     return PMIX_SUCCESS;
 }
@@ -196,7 +154,7 @@ void exchange_fetch(const struct letter *letter)
     struct letter *kept = memcpy(must_allocate(1, sizeof(*kept)), letter, sizeof(*kept));
     pmix_proc_t proc;
 
-    PMIX_LOAD_PROCID(&proc, host.name, letter->to);
+    PMIX_LOAD_PROCID(&proc, host.name.text, letter->to.rank);
 
     pmix_status_t status = PMIx_server_dmodex_request(&proc, on_fetched, kept);
 

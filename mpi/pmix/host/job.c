@@ -2,6 +2,7 @@
 #include "mpi/pmix/host/host.h"
 
 #include <limits.h>
+#include <search.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -70,15 +71,18 @@ static void add_map(void *list, const char *key, pmix_status_t (*fold)(const cha
 }
 
 /* libpmix works out the other ranks' places from these. */
-static void add_maps(void *list)
+static void add_maps(void *list, const struct layout *layout, uint32_t step)
 {
     struct buffer *names = buffer_create();
     struct buffer *ranks = buffer_create();
 
-    for (const struct layout_node *node = host.layout->nodes;
-         node < host.layout->nodes + host.layout->node_count; node++) {
-        char *name = job_node_name(node);
+    for (const struct layout_node *node = layout->nodes; node < layout->nodes + layout->node_count;
+         node++) {
+        char *name = step == host.step ? job_node_name(node) : NULL;
 
+        /* If another step's ranks looked local to some of ours, Open MPI would hang. */
+        if (!name)
+            must_succeed(asprintf(&name, "%s-step%u-part%u", node->name, step, node->part));
         append(names, ",", name);
         append_ranks(ranks, node);
         free(name);
@@ -131,33 +135,88 @@ static bool is_done(pmix_status_t status)
     return status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED;
 }
 
+/* Takes over the list. */
+static pmix_status_t register_step(void *list, uint32_t step, const struct layout *layout,
+                                   uint32_t local_count)
+{
+    pmix_data_array_t array;
+    pmix_nspace_t name;
+
+    PMIX_LOAD_NSPACE(name, world_name_of(host.job, step).text);
+    add(list, PMIX_JOBID, name, PMIX_STRING);
+    add_count(list, PMIX_JOB_SIZE, layout->ranks);
+    add_count(list, PMIX_MAX_PROCS, layout->universe);
+    add_count(list, PMIX_UNIV_SIZE, layout->universe);
+    add_count(list, PMIX_NUM_NODES, layout->node_count);
+    add_maps(list, layout, step);
+    must_succeed(PMIx_Info_list_convert(list, &array));
+    PMIx_Info_list_release(list);
+
+    pmix_status_t status =
+        PMIx_server_register_nspace(name, (int)local_count, array.array, array.size, NULL, NULL);
+
+    PMIx_Data_array_destruct(&array);
+    return is_done(status) ? PMIX_SUCCESS : status;
+}
+
 pmix_status_t job_register(void)
 {
     void *list = must_have(PMIx_Info_list_start());
-    pmix_data_array_t array;
     pmix_proc_t proc;
 
-    add(list, PMIX_JOBID, host.name, PMIX_STRING);
-    add_count(list, PMIX_JOB_SIZE, host.layout->ranks);
-    add_count(list, PMIX_MAX_PROCS, host.layout->universe);
-    add_count(list, PMIX_UNIV_SIZE, host.layout->universe);
-    add_count(list, PMIX_NUM_NODES, host.layout->node_count);
-    add_count(list, PMIX_JOB_NUM_APPS, host.layout->applications);
+    add_count(list, PMIX_JOB_NUM_APPS,
+              host.origin.applications ? host.origin.applications : host.layout->applications);
+    if (host.origin.has_parent) {
+        PMIX_LOAD_PROCID(&proc, world_name_of(host.job, host.origin.parent.step).text,
+                         host.origin.parent.rank);
+        add(list, PMIX_SPAWNED, &(bool){true}, PMIX_BOOL);
+        add(list, PMIX_PARENT_ID, &proc, PMIX_PROC);
+    }
     add_directory(list);
-    add_maps(list);
     add_local_ranks(list);
-    must_succeed(PMIx_Info_list_convert(list, &array));
-    PMIx_Info_list_release(list);
-    PMIX_LOAD_PROCID(&proc, host.name, PMIX_RANK_WILDCARD);
 
-    pmix_status_t status = PMIx_server_register_nspace(proc.nspace, (int)host.node->rank_count,
-                                                       array.array, array.size, NULL, NULL);
+    pmix_status_t status = register_step(list, host.step, host.layout, host.node->rank_count);
 
-    PMIx_Data_array_destruct(&array);
     for (uint32_t local = 0; is_done(status) && local < host.node->rank_count; local++) {
-        proc.rank = host.node->ranks[local];
+        PMIX_LOAD_PROCID(&proc, host.name.text, host.node->ranks[local]);
         status = PMIx_server_register_client(&proc, geteuid(), getegid(),
                                              (void *)&host.node->ranks[local], NULL, NULL);
     }
     return is_done(status) ? PMIX_SUCCESS : status;
+}
+
+static uint32_t *foreign_steps;
+static size_t foreign_count;
+
+static uint32_t *find_foreign(uint32_t step)
+{
+    return lfind(&step, foreign_steps, &foreign_count, sizeof(step), text_compare_ranks);
+}
+
+pmix_status_t job_register_foreign(uint32_t step, uint32_t ranks, struct reader seats)
+{
+    if (step == host.step || find_foreign(step))
+        return PMIX_SUCCESS;
+
+    struct layout *layout = ranks <= SHAPE_RANKS_MAX ? layout_decode(seats, ranks) : NULL;
+    pmix_status_t status = layout
+                               ? register_step(must_have(PMIx_Info_list_start()), step, layout, 0)
+                               : PMIX_ERR_BAD_PARAM;
+
+    foreign_steps = must_have(reallocarray(foreign_steps, foreign_count + 1, sizeof(step)));
+    foreign_steps[foreign_count++] = step;
+    layout_destroy(layout);
+    return status;
+}
+
+void job_forget(uint32_t step)
+{
+    uint32_t *found = find_foreign(step);
+    pmix_nspace_t name;
+
+    if (!found)
+        return;
+    *found = foreign_steps[--foreign_count];
+    PMIX_LOAD_NSPACE(name, world_name_of(host.job, step).text);
+    PMIx_server_deregister_nspace(name, NULL, NULL);
 }

@@ -77,12 +77,16 @@ void host_ask_fence(const struct request *request, struct buffer *body)
     host_tell(PARLEY_FENCE, body);
 }
 
-void host_ask(const struct request *request, uint32_t to, enum post_box box, uint32_t from,
-              struct buffer *body)
+void host_ask(const struct request *request, struct post_address to, enum post_box box,
+              uint32_t from, struct buffer *body)
 {
-    host_tell(PARLEY_LETTER,
-              letter_encode(&(struct letter){to, box, from, POST_PMIX, remember(request, false),
-                                             POST_OK, reader_of(body->data, body->length)}));
+    host_tell(PARLEY_LETTER, letter_encode(&(struct letter){to,
+                                                            box,
+                                                            {host.step, from},
+                                                            POST_PMIX,
+                                                            remember(request, false),
+                                                            POST_OK,
+                                                            reader_of(body->data, body->length)}));
     buffer_release(body);
 }
 
@@ -179,13 +183,20 @@ static struct buffer *hear(FILE *input, enum parley_type *type)
 
 static int read_setup(struct reader setup)
 {
-    host.name = reader_string(&setup);
+    host.job = reader_u32(&setup);
+    host.step = reader_u32(&setup);
+    host.name = world_name_of(host.job, host.step);
+    host.origin.applications = reader_u32(&setup);
+    host.origin.has_parent = reader_u32(&setup);
+    host.origin.parent.step = reader_u32(&setup);
+    host.origin.parent.rank = reader_u32(&setup);
     host.scratch = reader_string(&setup);
 
     uint32_t ranks = reader_u32(&setup);
 
     host.firm_timeout_s = reader_u32(&setup);
-    host.layout = layout_decode(reader_bytes(&setup), ranks);
+    host.seats = reader_bytes(&setup);
+    host.layout = layout_decode(host.seats, ranks);
 
     uint32_t index = reader_u32(&setup);
 
@@ -219,6 +230,7 @@ static pmix_status_t start_library(void)
     setenv("PMIX_MCA_pmix_server_fence_localonly_opt", "0", true);
     exchange_offer(&module);
     names_offer(&module);
+    spawn_offer(&module);
     PMIx_Info_load(&info[0], PMIX_SERVER_NSPACE, PARLEY_SERVER_NAME, PMIX_STRING);
     PMIx_Info_load(&info[1], PMIX_SERVER_RANK, &(pmix_rank_t){0}, PMIX_PROC_RANK);
     PMIx_Info_load(&info[2], PMIX_SERVER_TMPDIR, host.scratch, PMIX_STRING);
@@ -249,7 +261,7 @@ static void say_ready(void)
     char **variables = NULL;
     pmix_proc_t proc;
 
-    PMIX_LOAD_PROCID(&proc, host.name, host.node->ranks[0]);
+    PMIX_LOAD_PROCID(&proc, host.name.text, host.node->ranks[0]);
     PMIx_server_setup_fork(&proc, &variables);
     for (char **it = variables; it && *it; it++) {
         if (strstr(*it, "PMIX_GDS_") == *it || strstr(*it, "PMIX_DSTORE_") == *it)
@@ -277,6 +289,8 @@ static void serve(FILE *input)
 
         if (type == PARLEY_FENCED)
             finish(state.fences_answered++ | FENCE_ID, PMIX_SUCCESS, body);
+        else if (type == PARLEY_GONE)
+            job_forget(reader_u32(&body));
         else if (!letter_decode(&body, &letter) || letter.status >= ARRAY_LENGTH(statuses))
             continue;
         else if (letter.box == POST_FETCH)
@@ -308,7 +322,7 @@ int main(void)
     say_ready();
     serve(input);
     /* This removes the files of ranks that were killed. */
-    PMIx_server_deregister_nspace(host.name, NULL, NULL);
+    PMIx_server_deregister_nspace(host.name.text, NULL, NULL);
     scratch_remove(host.scratch);
     _exit(EXIT_SUCCESS);
 }

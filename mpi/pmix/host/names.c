@@ -48,8 +48,8 @@ static pmix_status_t on_publish(const pmix_proc_t *proc, const pmix_info_t info[
         status = put_value(body, &it->value);
     }
     if (status == PMIX_SUCCESS)
-        host_ask(&(struct request){host_finish_op, {.op = callback}, arg}, POST_ROOT, POST_PUBLISH,
-                 proc->rank, body);
+        host_ask(&(struct request){host_finish_op, {.op = callback}, arg}, host_root(),
+                 POST_PUBLISH, proc->rank, body);
     else
         buffer_release(body);
     return status;
@@ -62,12 +62,13 @@ static void finish_lookup(const struct request *request, pmix_status_t status, s
 
     while (status == PMIX_SUCCESS && body.left > 0) {
         const char *key = reader_string(&body);
+        uint32_t step = reader_u32(&body);
         pmix_rank_t publisher = reader_u32(&body);
 
         found = must_have(reallocarray(found, count + 1, sizeof(*found)));
         PMIX_PDATA_CONSTRUCT(&found[count]);
         PMIX_LOAD_KEY(found[count].key, key + (key[0] != '\0'));
-        PMIX_LOAD_PROCID(&found[count].proc, host.name, publisher);
+        PMIX_LOAD_PROCID(&found[count].proc, world_name_of(host.job, step).text, publisher);
         status = take_value(reader_bytes(&body), &found[count++].value);
     }
     request->callback.lookup(status, found, status == PMIX_SUCCESS ? count : 0, request->arg);
@@ -110,7 +111,7 @@ static pmix_status_t on_lookup(const pmix_proc_t *proc, char **keys, const pmix_
 
     buffer_put_u32(body, count_awaited(host_find_info(info, count, PMIX_WAIT), count_keys(keys)));
     buffer_put_u32(body, timeout ? host_info_number(timeout) : host.firm_timeout_s);
-    host_ask(&(struct request){finish_lookup, {.lookup = callback}, arg}, POST_ROOT, POST_LOOKUP,
+    host_ask(&(struct request){finish_lookup, {.lookup = callback}, arg}, host_root(), POST_LOOKUP,
              proc->rank, put_keys(body, keys));
     return PMIX_SUCCESS;
 }
@@ -119,7 +120,7 @@ static pmix_status_t on_unpublish(const pmix_proc_t *proc, char **keys, const pm
                                   size_t count, pmix_op_cbfunc_t callback, void *arg)
 {
     (void)info, (void)count;
-    host_ask(&(struct request){host_finish_op, {.op = callback}, arg}, POST_ROOT, POST_UNPUBLISH,
+    host_ask(&(struct request){host_finish_op, {.op = callback}, arg}, host_root(), POST_UNPUBLISH,
              proc->rank, put_keys(buffer_create(), keys));
     return PMIX_SUCCESS;
 }
