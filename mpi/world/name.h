@@ -8,7 +8,7 @@
 #include <string.h>
 
 struct world_name {
-    char text[256]; /* as libpmix has it */
+    char text[32];
 };
 
 /* Open MPI 5 tells a job's worlds apart by the number after the '@'. */

@@ -47,14 +47,14 @@ load auto
 
 @test "PMIx: fences with and without data, direct modex, pairs, groups and names" {
     site_arguments fanout=2
-    run auto -N4 --ntasks-per-node=2 pmix-play init 5:sleep=200 put fetch fence exchange pairs group names=1 say finalize
+    run auto -N4 --ntasks-per-node=2 pmix-play init put fence fetch fence exchange pairs group names=1 say finalize
     expect_world 8
     run auto -N1 -n4 pmix-play init exchange pairs names say finalize
     expect_world 4
 }
 
 @test "PMIx data can be fetched after its owner has exited" {
-    run auto -N3 -n3 pmix-play init put 0:sleep=700 0:fetch say finalize
+    run auto -N3 -n3 pmix-play init 1:sleep=200 put 2:fetch 0:sleep=700 0:fetch say finalize
     expect_world 3
 }
 

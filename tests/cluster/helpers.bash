@@ -24,6 +24,7 @@ teardown() {
         leftovers
         scancel --partition=all
         find /sys/fs/cgroup -depth -type d \( -path '*/job_*' -o -name 'rigging.*' \) -delete
+        find /proc/"$(node_pid n1)"/root/dev/shm -mindepth 1 -delete
         return 1
     fi
 }

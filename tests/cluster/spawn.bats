@@ -29,8 +29,10 @@ PARENT=(srun --mpi=auto -N1 -n1 --ntasks-per-node=1)
 @test "several commands keep their own arguments, hosts and directories" {
     mkdir sub
     printf '\xef\xbb\xbf# hosts\r\n\r\nN3 slots=2\r\nn[1-2]\r\n' >hosts
-    run in_job "${PARENT[@]}" mpi-spawn host=n2 wdir=sub colour=blue 1 mpi-spawn - 'a b' : '"' $'x\ny' '' + \
-        hostfile=hosts 5 mpi-spawn - second
+    # The parent's own srun would take a lone colon.
+    printf '%q ' exec mpi-spawn host=n2 wdir=sub colour=blue 1 mpi-spawn - 'a b' : '"' $'x\ny' '' + \
+        hostfile=hosts 5 mpi-spawn - second >parent
+    run in_job "${PARENT[@]}" bash parent
     expect 0 "^child 0: application 0 on n2 in $PWD/sub .* <a b> <:> <\"> <x\$" '^y> <>$'
     for place in '1: application 1 on n3' '2: .* on n3' '3: .* on n1' '4: .* on n2' '5: .* on n3'; do
         expect 0 "^child $place in $PWD .* <second>\$"
@@ -97,7 +99,7 @@ PARENT=(srun --mpi=auto -N1 -n1 --ntasks-per-node=1)
 
 @test "a pool of mpi4py workers is opened and closed 20 times, and nothing grows" {
     cat >pool.py <<'EOF'
-import glob, os, subprocess, time
+import glob, subprocess, time
 from mpi4py.futures import MPIPoolExecutor
 
 def footprint() -> int:
@@ -143,8 +145,8 @@ EOF
     printf 'n3:2\nn1 1\n' >hosts
     run user srig spawn --hostfile hosts --dry-run --json -n 4 ./a : -n 2 ./b
     [[ $(jq -c 'map([.rank, .host, .command])' <<<"$output") == '[[0,"n3","./a"],[1,"n3","./a"],[2,"n1","./a"],[3,"n3","./a"],[4,"n3","./b"],[5,"n1","./b"]]' ]]
-    run in_job srig spawn --hostfile hosts -n 2 mpi-spawn - -n 9 : openmpi-spawn-absent
-    expect 127 "cannot run 'openmpi-spawn-absent'"
+    run -127 in_job srig spawn --hostfile hosts -n 2 mpi-spawn - -n 9 : absent
+    expect 127 "cannot run 'absent'"
     run in_job srig spawn -n 3 mpich-play init say finalize : -n 2 mpich-play init say finalize
     expect_world 5
     expect_count 2 '^application 1, rank [34] '

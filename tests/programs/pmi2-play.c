@@ -1,10 +1,13 @@
 /* pmi2-play STEP...: see play.h. It runs on Slurm's libpmi2 and on ours. */
+#include "common/clock.h"
 #include "tests/programs/play.h"
 
+#include <inttypes.h>
 #include <slurm/pmi2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define CALL(call) play_require((call) == PMI2_SUCCESS, #call)
 
@@ -130,25 +133,46 @@ static void do_names(const struct step *step)
                  step->text);
 }
 
-/* The children, as many as A, find the key that was put for them, and this rank reads one of
- * theirs. */
+static void spawn(int count, int step_count, const char **steps, char job[64])
+{
+    const struct MPID_Info gift = {.key = (char *)"gift", .value = (char *)"socks"};
+    int errors[256];
+
+    CALL(PMI2_Job_Spawn(1, (const char *[]){"pmi2-play"}, &step_count, &steps, &count, &(int){0},
+                        (const struct MPID_Info *[]){NULL}, 1, (const struct MPID_Info *[]){&gift},
+                        job, 64, errors));
+}
+
+/* The children find the key that was put for them, and this rank reads one of theirs. */
 static void do_spawn(const struct step *step)
 {
-    const char *steps[] = {"init", "unwrap", "exchange", "say", "sleep=500", "finalize"};
-    const struct MPID_Info gift = {.key = (char *)"gift", .value = (char *)"socks"};
     const struct play_entry expected = play_entry_of(0, 0);
-    char job[256];
-    int errors[64];
+    char job[64];
     int length = 0;
 
-    CALL(PMI2_Job_Spawn(1, (const char *[]){"pmi2-play"}, &(int){6}, (const char **[]){steps},
-                        &step->a, NULL, NULL, 1, (const struct MPID_Info *[]){&gift}, job,
-                        sizeof(job), errors));
+    spawn(step->a, 6,
+          (const char *[]){"init", "unwrap", "exchange", "say", "sleep=500", "finalize"}, job);
     CALL(PMI2_Job_Connect(job, NULL));
     while (PMI2_KVS_Get(job, 0, expected.key, value, sizeof(value), &length) != PMI2_SUCCESS)
         play_sleep_ms(20);
     play_require(strcmp(value, expected.value) == 0, step->text);
     CALL(PMI2_Job_Disconnect(job));
+}
+
+static void do_spawn_to_start(const struct step *step)
+{
+    spawn(step->a, 4, (const char *[]){"clock", "init", "fence", "finalize"}, value);
+}
+
+static void do_spawn_to_meet(const struct step *step)
+{
+    spawn(step->a, 5, (const char *[]){"init", "unwrap", "exchange", "clock", "finalize"}, value);
+}
+
+static void do_clock(const struct step *step)
+{
+    (void)step;
+    dprintf(STDOUT_FILENO, "%" PRIu64 "\n", clock_read_us(CLOCK_REALTIME));
 }
 
 static void do_unwrap(const struct step *step)
@@ -185,6 +209,9 @@ int main(int argc, char *argv[])
         {"names", do_names},
         {"spawn", do_spawn},
         {"unwrap", do_unwrap},
+        {"spawn-to-start", do_spawn_to_start},
+        {"spawn-to-meet", do_spawn_to_meet},
+        {"clock", do_clock},
         {"abort", do_abort},
         {"finalize", do_finalize},
         {"say", do_say},

@@ -70,7 +70,7 @@ static void check(int rank)
     const pmix_proc_t proc = proc_of(rank);
     pmix_value_t *value = NULL;
 
-    CALL(PMIx_Get(&proc, entry.key, NULL, 0, &value));
+    play_require(PMIx_Get(&proc, entry.key, NULL, 0, &value) == PMIX_SUCCESS, entry.key);
     play_require(strcmp(value->data.string, entry.value) == 0, entry.key);
     PMIX_VALUE_RELEASE(value);
 }

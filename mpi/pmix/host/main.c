@@ -322,7 +322,7 @@ int main(void)
     say_ready();
     serve(input);
     /* This removes the files of ranks that were killed. */
-    PMIx_server_deregister_nspace(host.name.text, NULL, NULL);
+    PMIx_server_finalize();
     scratch_remove(host.scratch);
     _exit(EXIT_SUCCESS);
 }
