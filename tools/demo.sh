@@ -42,7 +42,7 @@ show "MPI_Abort's code becomes srun's" 42 'rank 3 on n. aborted with code 42' \
     srun -N4 -n4 --mpi=auto openmpi-play init 3:abort=42 sum
 
 show 'MPI_Comm_spawn: two ranks start four more, on the free CPUs' 0 'child 3: merged as 5 of 6' \
-    salloc --quiet -N3 --ntasks-per-node=2 srun --mpi=auto -N2 --ntasks-per-node=1 mpi-spawn 4 mpi-spawn
+    salloc --quiet -N3 --ntasks-per-node=2 srun --mpi=auto -N1 -n2 mpi-spawn 4 mpi-spawn
 
 printf 'n3:2\nn[1-2]\n' >hosts
 show 'Placement by a host file' 0 '^ +4 +n3 +./b' srig spawn --hostfile hosts --dry-run -n 3 ./a : -n 2 ./b
