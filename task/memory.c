@@ -30,6 +30,14 @@ static uint64_t read_number(int fd)
     return strtoull(number.text, NULL, 10);
 }
 
+static uint64_t read_file(const struct memory *memory, const char *name)
+{
+    struct cgroup_text number;
+
+    cgroup_read(memory->cgroup, name, &number);
+    return strtoull(number.text, NULL, 10);
+}
+
 int memory_open(struct memory *memory, const struct group *group, struct error *err)
 {
     const struct memory_files *files = group->memory >= 0 ? &v1 : &v2;
@@ -128,6 +136,14 @@ static uint64_t less(uint64_t whole, uint64_t part)
     return whole > part ? whole - part : 0;
 }
 
+/* Not usage less the rest: pages being freed leave memory.stat well before they leave the usage. */
+static uint64_t kernels_share(const struct memory *memory, const struct cgroup_text *stat)
+{
+    if (memory->files == &v2)
+        return cgroup_field(stat, "kernel") + cgroup_field(stat, "sock");
+    return read_file(memory, "memory.kmem.usage_in_bytes");
+}
+
 bool memory_sample(struct memory *memory)
 {
     struct cgroup_text stat;
@@ -140,21 +156,21 @@ bool memory_sample(struct memory *memory)
 
     if (usage == memory->last_usage && peak == memory->last_peak)
         return false;
+
+    /* At once, so that no growth falls between this sample and the next. */
+    uint64_t restart = write(memory->peak_fd, "0", 1) == 1 ? read_number(memory->peak_fd) : peak;
+
+    peak = MAX(peak, restart);
     cgroup_read(memory->cgroup, "memory.stat", &stat);
 
     uint64_t shared = cgroup_field(&stat, "shmem");
     uint64_t anon = cgroup_field(&stat, memory->files->anon) + shared;
     uint64_t cache = less(cgroup_field(&stat, memory->files->cache), shared);
-    /* Memory may have been freed while the lines were read. */
-    uint64_t usage_after = read_number(memory->usage_fd);
-    uint64_t other = MAX(cache, less(MIN(usage, usage_after), anon));
+    uint64_t other = cache + kernels_share(memory, &stat);
     uint64_t spike = peak > memory->last_peak ? less(peak, MAX(other, memory->last_other)) : 0;
-    uint64_t swap = cgroup_field(&stat, "swap");
+    uint64_t swap = memory->files == &v2 ? read_file(memory, "memory.swap.current")
+                                         : cgroup_field(&stat, "swap");
 
-    if (memory->files == &v2) {
-        cgroup_read(memory->cgroup, "memory.swap.current", &stat);
-        swap = strtoull(stat.text, NULL, 10);
-    }
     memory->anon = anon + swap;
     memory->anon_lately = MAX(anon, spike) + swap;
     memory->peak_anon = MAX(memory->peak_anon, memory->anon_lately);
@@ -162,7 +178,7 @@ bool memory_sample(struct memory *memory)
     memory->peak = MAX(memory->peak, peak + swap);
     memory->last_usage = usage;
     memory->last_other = other;
-    memory->last_peak = write(memory->peak_fd, "0", 1) == 1 ? read_number(memory->peak_fd) : peak;
+    memory->last_peak = restart;
     return true;
 }
 

@@ -35,6 +35,13 @@ load contain
     expect 0 ' exited .* 1[0-2]\.[0-9]M +4[0-3]\.[0-9]M '
 }
 
+@test "a peak counts in full, even if it is sampled while it is being freed" {
+    for pause in 0 5 10; do
+        run contain '' --contain-report -N4 -n16 tree-play hold=30 sleep=$pause
+        expect_count 16 '^ +[0-9]+ +n. +exited .*s +3[01]\.[0-9]M '
+    done
+}
+
 @test "the report marks the outlier" {
     run contain '' --contain-report -N2 -n4 tree-play 2:hold=100
     expect 0 '^ +RANK +NODE +STATE' '^ +2 .* \* .*PEAK-ANON\+' '^median '
