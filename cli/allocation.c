@@ -117,6 +117,21 @@ static void count_steps(struct allocation *allocation)
     slurm_free_job_step_info_response_msg(steps);
 }
 
+static void find_part(struct allocation *allocation)
+{
+    job_info_msg_t *jobs = NULL;
+
+    if (compat_load_job(allocation->job, &jobs) != SLURM_SUCCESS)
+        return;
+    for (const job_info_t *it = jobs->job_array; it < jobs->job_array + jobs->record_count; it++) {
+        if (it->job_id == allocation->job) {
+            allocation->leader = it->het_job_id;
+            allocation->part = it->het_job_offset;
+        }
+    }
+    slurm_free_job_info_msg(jobs);
+}
+
 int allocation_load(struct allocation *allocation, uint32_t job, uint32_t cpus_per_task,
                     struct error *err)
 {
@@ -133,6 +148,7 @@ int allocation_load(struct allocation *allocation, uint32_t job, uint32_t cpus_p
                                        .granted = granted,
                                        .cpus_per_task = cpus_per_task});
     slurm_free_resource_allocation_response_msg(granted);
+    find_part(allocation);
     count_steps(allocation);
     return 0;
 }

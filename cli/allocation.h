@@ -16,7 +16,9 @@ struct allocation_node {
 };
 
 struct allocation {
-    uint32_t job;                  /* 0 for none: any name is then taken for a node */
+    uint32_t job;    /* 0 for none: any name is then taken for a node */
+    uint32_t leader; /* the first part of a heterogeneous job; otherwise 0 */
+    uint32_t part;
     struct allocation_node *nodes; /* a table, in Slurm's order */
 };
 

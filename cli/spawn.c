@@ -183,7 +183,7 @@ static int carry_out(struct reader plan, const struct wishes *wishes, struct all
     /* That tells the agent to keep the next spawns quiet. */
     if (placement->sharing > 0 && plan_find(plan, PLAN_PARENT) && ftruncate(STDIN_FILENO, 0) < 0)
         return error_set(err, "cannot write to the agent: %m");
-    return step_exec(plan, job, placement, err);
+    return step_exec(plan, allocation, placement, err);
 }
 
 int srig_spawn(int argc, char *argv[])

@@ -49,8 +49,8 @@ static int write_hosts(const struct placement *placement)
 }
 
 /* The step overlaps the others and is bound to no core, so Slurm has no reason to hold it back. */
-static void put_arguments(struct buffer *arguments, struct reader plan, uint32_t job,
-                          const struct placement *placement)
+static void put_arguments(struct buffer *arguments, struct reader plan,
+                          const struct allocation *allocation, const struct placement *placement)
 {
     static const char fixed[] =
         "srun\0--mpi=auto\0--overlap\0--overcommit\0--whole\0--cpu-bind=none\0--distribution="
@@ -58,7 +58,10 @@ static void put_arguments(struct buffer *arguments, struct reader plan, uint32_t
     const char *program = plan_find(plan, PLAN_ARGUMENT);
 
     buffer_put(arguments, fixed, sizeof(fixed));
-    buffer_put_format(arguments, "--jobid=%u", job);
+    buffer_put_format(arguments, "--jobid=%u",
+                      allocation->leader ? allocation->leader : allocation->job);
+    if (allocation->leader)
+        buffer_put_format(arguments, "--het-group=%u", allocation->part);
     buffer_put_format(arguments, "--ntasks=%u", placement->count);
     buffer_put_format(arguments, "--nodelist=/proc/self/fd/%d", write_hosts(placement));
     buffer_put_format(arguments, "--job-name=%.*s", (int)strcspn(basename(program), "\n|"),
@@ -70,8 +73,8 @@ static void put_arguments(struct buffer *arguments, struct reader plan, uint32_t
     buffer_put_string(arguments, LIBEXEC_DIR "/rigging-child");
 }
 
-int step_exec(struct reader plan, uint32_t job, const struct placement *placement,
-              struct error *err)
+int step_exec(struct reader plan, const struct allocation *allocation,
+              const struct placement *placement, struct error *err)
 {
     struct buffer *text = plan_to_text(plan);
     struct buffer *arguments = buffer_create();
@@ -79,7 +82,7 @@ int step_exec(struct reader plan, uint32_t job, const struct placement *placemen
     const char *srun = plan_find(plan, PLAN_SRUN);
 
     put_environment(environment, plan, (const char *)text->data);
-    put_arguments(arguments, plan, job, placement);
+    put_arguments(arguments, plan, allocation, placement);
 
     char **argv = list_of(arguments);
     char **envp = list_of(environment);

@@ -5,7 +5,7 @@
 #include "cli/placement.h"
 
 /* Become its srun. Returns only with an error. */
-int step_exec(struct reader plan, uint32_t job, const struct placement *placement,
-              struct error *err);
+int step_exec(struct reader plan, const struct allocation *allocation,
+              const struct placement *placement, struct error *err);
 
 #endif

@@ -90,6 +90,19 @@ PARENT=(srun --mpi=auto -N1 -n1 --ntasks-per-node=1)
     expect 143 'rigging: interrupted'
 }
 
+@test "a heterogeneous step spawns, and so does each part of a heterogeneous job" {
+    run auto -w n1 -n1 mpi-spawn 2 mpi-spawn : -w n2 -n1 mpi-spawn 2 mpi-spawn
+    expect 0
+    expect_count 4 'merged as . of 4$'
+    eventually queue_is_empty
+    run user salloc --quiet -w n1 -n1 : -w n2 -n2 sh -c 'srun --mpi=auto --het-group=1 mpi-spawn 2 mpi-spawn &&
+        srun --mpi=auto mpi-spawn 1 mpi-spawn'
+    expect 0 '^child 1: .* on n2 ' '^child 0: .* on n1 ' 'merged as 3 of 4$' 'merged as 1 of 2$'
+    run in_job srun --mpi=auto -N1 -n1 mpi-spawn 2 mpi-spawn : -N1 -n1 mpi-spawn 2 mpi-spawn
+    expect 0
+    expect_count 4 'merged as . of 4$'
+}
+
 @test "two steps of a job meet through a published port" {
     run in_job sh -c 'srun --mpi=auto --exact -N2 -n2 mpi-spawn connect & sleep 0.5
         srun --mpi=auto --exact -N3 -n3 mpi-spawn accept && wait $!'
