@@ -3,8 +3,8 @@
 load helpers
 load auto
 
-# The pause keeps MPICH 4.0 from hanging in MPI_Finalize, as it can under any launcher.
-WORK_AND_END=(sum place say sleep=300 finalize)
+# Settling keeps MPICH 4.0 from hanging in MPI_Finalize, as it can under any launcher.
+WORK_AND_END=(sum place say settle finalize)
 
 @test "MPICH and Open MPI, on four nodes" {
     for program in mpich-play openmpi-play; do

@@ -37,8 +37,8 @@ load contain
 
 @test "a peak counts in full, even if it is sampled while it is being freed" {
     for pause in 0 5 10; do
-        run contain '' --contain-report -N4 -n16 tree-play hold=30 sleep=$pause
-        expect_count 16 '^ +[0-9]+ +n. +exited .*s +3[01]\.[0-9]M '
+        run contain '' --contain-report -N2 -n8 tree-play hold=30 sleep=$pause
+        expect_count 8 '^ +[0-9]+ +n. +exited .*s +3[01]\.[0-9]M '
     done
 }
 

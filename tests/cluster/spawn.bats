@@ -160,7 +160,7 @@ EOF
     [[ $(jq -c 'map([.rank, .host, .command])' <<<"$output") == '[[0,"n3","./a"],[1,"n3","./a"],[2,"n1","./a"],[3,"n3","./a"],[4,"n3","./b"],[5,"n1","./b"]]' ]]
     run -127 in_job srig spawn --hostfile hosts -n 2 mpi-spawn - -n 9 : absent
     expect 127 "cannot run 'absent'"
-    run in_job srig spawn -n 3 mpich-play init say finalize : -n 2 mpich-play init say finalize
+    run in_job srig spawn -n 3 mpich-play init say settle finalize : -n 2 mpich-play init say settle finalize
     expect_world 5
     expect_count 2 '^application 1, rank [34] '
     run in_job srig spawn --host n2 sh -c 'echo $SLURMD_NODENAME; exit 6'

@@ -1,9 +1,12 @@
 /* mpi-play STEP...: see play.h. Built once for each MPI, whose calls abort if they fail. */
 #include "tests/programs/play.h"
 
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int rank;
 static int ranks;
@@ -60,6 +63,31 @@ static void do_names(const struct step *step)
         MPI_Unpublish_name("ocean", MPI_INFO_NULL, port);
 }
 
+/*
+ * MPICH 4.0 hangs if a rank closes its connections before a peer has flushed its own. So each rank
+ * sends to every other, which makes it wait for them all, and then they meet outside MPI, in a
+ * file.
+ */
+static void do_settle(const struct step *step)
+{
+    char name[] = "settle.XXXXXX";
+    int token = 0;
+
+    if (rank == 0)
+        close(mkstemp(name));
+    MPI_Bcast(name, sizeof(name), MPI_CHAR, 0, MPI_COMM_WORLD);
+    for (int hop = 1; hop < ranks; hop++)
+        MPI_Sendrecv_replace(&token, 1, MPI_INT, (rank + hop) % ranks, 0,
+                             (rank + ranks - hop) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+
+    int file = open(name, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+    play_require(file >= 0 && write(file, "", 1) == 1, step->text);
+    while (lseek(file, 0, SEEK_END) < ranks)
+        play_sleep_ms(5);
+    close(file);
+}
+
 static void do_abort(const struct step *step)
 {
     MPI_Abort(MPI_COMM_WORLD, step->a);
@@ -80,8 +108,9 @@ static void do_say(const struct step *step)
 int main(int argc, char *argv[])
 {
     static const struct verb verbs[] = {
-        {"init", do_init},   {"sum", do_sum},           {"place", do_place}, {"names", do_names},
-        {"abort", do_abort}, {"finalize", do_finalize}, {"say", do_say},     {0},
+        {"init", do_init},   {"sum", do_sum},       {"place", do_place},
+        {"names", do_names}, {"abort", do_abort},   {"finalize", do_finalize},
+        {"say", do_say},     {"settle", do_settle}, {0},
     };
 
     (void)argc;
