@@ -32,7 +32,7 @@ show 'A rank never arrives' 1 'timed out' \
 
 for mpi in mpich openmpi; do
     show "One flag starts any MPI: $mpi" 0 'rank 7 of 8: ok' \
-        srun -N4 -n8 --mpi=auto "$mpi-play" init say finalize
+        srun -N4 -n8 --mpi=auto "$mpi-play" init say settle finalize
 done
 
 show 'Where start-up time goes' 0 '^total' \
