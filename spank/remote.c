@@ -22,6 +22,7 @@
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -263,6 +264,8 @@ int remote_task_start(spank_t spank)
     if (!err.text[0])
         raise(SIGKILL);
     slurm_error("rigging: rank %u on %s cannot start: %s", task.rank, task.node, err.text);
+    /* This exit kills the step, and an srun that is still launching then drops unread output. */
+    nanosleep(&(const struct timespec){.tv_nsec = 250000000}, NULL);
     return -1;
 }
 
