@@ -33,6 +33,27 @@ AC_CHECK_HEADERS([slurm/pmi.h slurm/pmi2.h], [],
 or slurm-devel (RPM)])])
 AC_CHECK_HEADER([uthash.h], [],
     [AC_MSG_ERROR([uthash.h is missing: install uthash-dev (Debian) or uthash-devel (RPM)])])
+NEED_MODULE([INIH], [inih], [libinih-dev], [inih-devel])
+AC_CHECK_HEADER([csv.h], [],
+    [AC_MSG_ERROR([csv.h is missing: install libcsv-dev (Debian) or libcsv-devel (RPM)])])
+
+dnl TRANSPORT(NAME, CONDITIONAL, LIBRARY, FUNCTION, PACKAGES)
+AC_DEFUN([TRANSPORT], [
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out the transport that needs lib$3])])
+    have_transport=no
+    AS_IF([test "$with_$1" != no], [AC_CHECK_LIB([$3], [$4], [have_transport=yes])])
+    AS_IF([test "$have_transport$with_$1" = noyes], [AC_MSG_ERROR([lib$3 is missing: install $5])])
+    AS_IF([test "$have_transport" = yes], [AC_DEFINE([$2], [1])], [AC_DEFINE([$2], [0])])
+    AM_CONDITIONAL([$2], [test "$have_transport" = yes])])
+
+TRANSPORT([infiniband], [WITH_INFINIBAND], [ibmad], [mad_build_pkt],
+    [libibmad-dev and libibumad-dev (Debian) or rdma-core-devel (RPM)])
+TRANSPORT([omnipath], [WITH_OMNIPATH], [opamgt], [omgt_pa_get_port_stats2],
+    [libopamgt-dev (Debian) or opa-libopamgt-devel (RPM)])
+TRANSPORT([ethtool], [WITH_ETHTOOL], [mnl], [mnl_socket_open2],
+    [libmnl-dev (Debian) or libmnl-devel (RPM)])
+AC_ARG_VAR([OPAMGT_CFLAGS], [C compiler flags for libopamgt])
+: ${OPAMGT_CFLAGS="-isystem /usr/include/opamgt -DIB_STACK_OPENIB"}
 
 AC_ARG_VAR([CLANG], [the compiler for BPF programs])
 AC_CHECK_PROG([CLANG], [clang], [clang])
@@ -46,6 +67,12 @@ AC_ARG_WITH([plugindir],
         [where the plugins go: one of Slurm's PluginDir @<:@LIBDIR/slurm@:>@])],
     [plugindir=$withval], [plugindir='${libdir}/slurm'])
 AC_SUBST([plugindir])
+
+AC_ARG_WITH([fabric-conf],
+    [AS_HELP_STRING([--with-fabric-conf=FILE],
+        [the fabric's configuration @<:@/etc/slurm/rigging-fabric.conf@:>@])],
+    [fabricconf=$withval], [fabricconf=/etc/slurm/rigging-fabric.conf])
+AC_SUBST([fabricconf])
 
 WARNINGS="-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wwrite-strings -Wvla"
 WARNINGS="$WARNINGS -Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith"

@@ -4,6 +4,15 @@ srig_SOURCES = \
 	cli/call.c cli/call.h \
 	cli/errand.c cli/errand.h \
 	cli/events.c \
+	cli/fabric/clear.c \
+	cli/fabric/decode.c \
+	cli/fabric/fabric.h cli/fabric/setup.c \
+	cli/fabric/news.c cli/fabric/news.h \
+	cli/fabric/round.c cli/fabric/round.h \
+	cli/fabric/show.c \
+	cli/fabric/sweep.c \
+	cli/fabric/topology.c \
+	cli/fabric/verify.c \
 	cli/kill.c \
 	cli/limit.c \
 	cli/main.c cli/srig.h \
@@ -18,4 +27,4 @@ srig_SOURCES = \
 	cli/suspend.c \
 	cli/target.c cli/target.h \
 	cli/wait.c
-srig_LDADD = libagent.la libcompat.la -lslurm
+srig_LDADD = libboard.la libfabric.la libagent.la libcompat.la -lslurm

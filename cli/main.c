@@ -1,5 +1,4 @@
 #include "cli/srig.h"
-#include "common/array.h"
 
 #include <argp.h>
 #include <err.h>
@@ -7,11 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *name;
-    int (*run)(int argc, char *argv[]);
-    const char *summary; /* NULL if it is not for users */
-} subcommands[] = {
+static const struct srig_command subcommands[] = {
     {"ps", srig_ps, "Show each rank's process tree"},
     {"stat", srig_stat, "Show each rank's accounts"},
     {"events", srig_events, "Follow the ranks' events"},
@@ -21,40 +16,46 @@ static const struct {
     {"wait", srig_wait, "Wait until the ranks' trees are empty"},
     {"limit", srig_limit, "Show or change the ranks' limits"},
     {"spawn", srig_spawn, "Start programs as one MPI world"},
+    {"fabric", srig_fabric, "Check the fabric's cables"},
     {"steps", srig_steps, NULL},
+    {0},
 };
 
-static void list_subcommands(FILE *out)
+static void list_commands(const char *title, const struct srig_command *commands, FILE *out)
 {
-    fputs("Usage: srig COMMAND [OPTION...] [ARGUMENT...]\n\n", out);
-    for (size_t i = 0; i < ARRAY_LENGTH(subcommands); i++) {
-        if (subcommands[i].summary)
-            fprintf(out, "  %-10s%s\n", subcommands[i].name, subcommands[i].summary);
+    fprintf(out, "Usage: %s COMMAND [OPTION...] [ARGUMENT...]\n\n", title);
+    for (const struct srig_command *it = commands; it->name; it++) {
+        if (it->summary)
+            fprintf(out, "  %-10s%s\n", it->name, it->summary);
     }
-    fputs("\nFor a command's options: srig COMMAND --help\n", out);
+    fprintf(out, "\nFor a command's options: %s COMMAND --help\n", title);
 }
 
-static int dispatch(int argc, char *argv[])
+int srig_dispatch(const char *title, const struct srig_command *commands, int argc, char *argv[])
 {
-    static char title[32];
     const char *name = argc > 1 ? argv[1] : "";
+    char subtitle[32];
 
-    for (size_t i = 0; i < ARRAY_LENGTH(subcommands); i++) {
-        if (strcasecmp(name, subcommands[i].name) != 0)
+    for (const struct srig_command *it = commands; it->name; it++) {
+        if (strcasecmp(name, it->name) != 0)
             continue;
-        snprintf(title, sizeof(title), "srig %s", subcommands[i].name);
-        argv[1] = title;
-        return subcommands[i].run(argc - 1, argv + 1);
+        snprintf(subtitle, sizeof(subtitle), "%s %s", title, it->name);
+        argv[1] = subtitle;
+
+        int status = it->run(argc - 1, argv + 1);
+
+        argv[1] = (char *)name;
+        return status;
     }
     if (strcmp(name, "--version") == 0 || strcmp(name, "-V") == 0) {
         puts(PACKAGE_STRING);
     } else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 ||
                strcmp(name, "help") == 0) {
-        list_subcommands(stdout);
+        list_commands(title, commands, stdout);
     } else {
         if (name[0])
             warnx("there is no command '%s'", name);
-        list_subcommands(stderr);
+        list_commands(title, commands, stderr);
         return SRIG_EXIT_USAGE;
     }
     return EXIT_SUCCESS;
@@ -65,7 +66,7 @@ int main(int argc, char *argv[])
     setlocale(LC_CTYPE, "");
     argp_err_exit_status = SRIG_EXIT_USAGE;
 
-    int status = dispatch(argc, argv);
+    int status = srig_dispatch("srig", subcommands, argc, argv);
 
     if (fflush(stdout) != 0 || ferror(stdout))
         err(EXIT_FAILURE, "cannot write the output");

@@ -7,6 +7,16 @@ enum {
     SRIG_EXIT_TIMEOUT = 124
 };
 
+/* A list of these ends with one that has no name. */
+struct srig_command {
+    const char *name;
+    int (*run)(int argc, char *argv[]);
+    const char *summary; /* NULL if it is not for users */
+};
+
+/* Run the one that argv[1] names. */
+int srig_dispatch(const char *title, const struct srig_command *commands, int argc, char *argv[]);
+
 int srig_ps(int argc, char *argv[]);
 int srig_stat(int argc, char *argv[]);
 int srig_events(int argc, char *argv[]);
@@ -16,6 +26,7 @@ int srig_kill(int argc, char *argv[]);
 int srig_wait(int argc, char *argv[]);
 int srig_limit(int argc, char *argv[]);
 int srig_spawn(int argc, char *argv[]);
+int srig_fabric(int argc, char *argv[]);
 int srig_steps(int argc, char *argv[]);
 
 #endif

@@ -18,6 +18,7 @@ noinst_LTLIBRARIES += libcommon.la
 libcommon_la_SOURCES = \
 	common/buffer.c common/buffer.h \
 	common/bulletin.c common/bulletin.h \
+	common/file.c common/file.h \
 	common/loop.h \
 	common/must.h \
 	common/stream.c common/stream.h \

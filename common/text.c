@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -264,6 +265,16 @@ void text_escape(char *out, size_t size, const void *bytes, size_t length)
             used += (size_t)snprintf(out + used, size - used, "\\x%02x", in[i]);
     }
     out[used] = '\0';
+}
+
+void text_append(char *out, size_t size, const char *format, ...)
+{
+    size_t used = strlen(out);
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(out + used, size - used, format, args);
+    va_end(args);
 }
 
 void text_format_ranks(char *out, size_t size, const uint32_t *ranks, size_t count)

@@ -34,6 +34,11 @@ bool text_lists_rank(const char *list, uint32_t rank);
 /* Copy untrusted bytes as one printable line: control bytes become escapes such as \n or \x1b. */
 void text_escape(char *out, size_t size, const void *bytes, size_t length);
 
+/* Add to a string, cutting what does not fit. */
+void text_append(char *out, size_t size, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+#define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
+
 /* Write sorted ranks as "0,4-7", ending in "..." if they do not fit. size is at least 32. */
 void text_format_ranks(char *out, size_t size, const uint32_t *ranks, size_t count);
 

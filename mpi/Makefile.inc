@@ -68,6 +68,7 @@ rigging_agent_SOURCES = \
 	mpi/agent/control.h \
 	mpi/agent/hub.c mpi/agent/hub.h \
 	mpi/agent/main.c \
+	mpi/agent/muster.c mpi/agent/muster.h \
 	mpi/agent/node.c \
 	mpi/agent/root.c \
 	mpi/agent/tasks.c mpi/agent/tasks.h

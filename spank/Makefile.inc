@@ -10,6 +10,7 @@ rigging_la_SOURCES = \
 	spank/berth.c spank/berth.h \
 	spank/bridge.h \
 	spank/client.c spank/client.h \
+	spank/fabric.c spank/fabric.h \
 	spank/foresight.c spank/foresight.h \
 	spank/launch.c spank/launch.h \
 	spank/options.c spank/options.h \

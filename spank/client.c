@@ -5,6 +5,7 @@
 #include "mpi/spawn/plan.h"
 #include "spank/bridge.h"
 #include "spank/compat.h"
+#include "spank/fabric.h"
 #include "spank/launch.h"
 #include "spank/options.h"
 
@@ -43,6 +44,7 @@ static struct {
     atomic_int exit_code;
     atomic_bool has_exit_code; /* in place of the one that Slurm takes from the tasks */
     unsigned part_count;
+    bool owes_report;
 } client;
 
 static bool is_over_within(int timeout_ms)
@@ -152,7 +154,7 @@ static int issue_ticket(int argc, char *argv[], struct error *err)
 /* SPANK gives a plugin no other say in how srun exits. This runs after every plugin's last hook. */
 static void impose_exit_code(void)
 {
-    if (!client.setup.contained || !client.has_exit_code)
+    if (!(client.setup.contained || client.setup.is_mustered) || !client.has_exit_code)
         return;
     fflush(NULL);
     _exit(client.exit_code);
@@ -166,6 +168,15 @@ int client_prepare(void)
 static int set_if(bool is_wanted, const char *name, const char *value)
 {
     return is_wanted ? setenv(name, value, 1) : unsetenv(name);
+}
+
+int client_pass_fabric(void)
+{
+    if (set_if(options_get()->requires_fabric, LAUNCH_REQUIRE_VARIABLE, "1") == 0 &&
+        set_if(options_get()->reports_fabric, LAUNCH_REPORT_VARIABLE, "1") == 0)
+        return 0;
+    slurm_error("rigging: cannot pass --fabric on: %m");
+    return -1;
 }
 
 /* What local_user_init sets reaches only one part of a heterogeneous step. */
@@ -183,7 +194,7 @@ int client_options_read(int argc, char *argv[])
         issue_ticket(argc, argv, &unless_needed);
     if (set_if(options->contain, LAUNCH_LIMITS_VARIABLE, asked.text[0] ? asked.text : ",") == 0 &&
         set_if(options->events_file, LAUNCH_FOLLOW_VARIABLE, "1") == 0)
-        return 0;
+        return client_pass_fabric();
     slurm_error("rigging: cannot prepare the step: %m");
     return -1;
 }
@@ -248,13 +259,19 @@ int client_start(spank_t spank, int argc, char *argv[])
 
     spank_get_item(spank, S_JOB_ID, &client.setup.job);
     spank_get_item(spank, S_JOB_STEPID, &client.setup.step);
-    client.setup.contained =
-        options_get()->contain && client.setup.step <= SLURM_MAX_NORMAL_STEP_ID;
 
-    bool failed =
-        (client.setup.contained || launch_mpi_of(getenv("SLURM_MPI_TYPE")) != CONTROL_MPI_NONE) &&
-        (issue_ticket(argc, argv, &err) < 0 || start_agent(&err) < 0);
+    bool is_normal = client.setup.step <= SLURM_MAX_NORMAL_STEP_ID;
 
+    client.setup.contained = is_normal && options_get()->contain;
+    client.setup.is_mustered = is_normal && options_get()->requires_fabric;
+
+    const char *nodes = client.part_count == 1 ? getenv("SLURM_STEP_NODELIST") : NULL;
+    bool failed = client.setup.is_mustered && fabric_require_job(client.setup.job, nodes, &err) < 0;
+
+    if (!failed && (client.setup.contained || client.setup.is_mustered ||
+                    launch_mpi_of(getenv("SLURM_MPI_TYPE")) != CONTROL_MPI_NONE))
+        failed = issue_ticket(argc, argv, &err) < 0 || start_agent(&err) < 0;
+    client.owes_report = !failed && is_normal && options_get()->reports_fabric;
     if (client.listening && !client.watching)
         shutdown(client.listener, SHUT_RD);
     if (client.listening)
@@ -317,6 +334,13 @@ void client_stop(void)
     /* With the agent gone, it can only be in a call to slurmctld, which has a timeout. */
     if (!joined)
         pthread_join(client.watcher, NULL);
+}
+
+void client_report(void)
+{
+    if (client.owes_report)
+        fabric_report_job(client.setup.job);
+    client.owes_report = false;
 }
 
 static bool begin_part(void)

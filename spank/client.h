@@ -14,4 +14,10 @@ int client_start(spank_t spank, int argc, char *argv[]);
 
 void client_stop(void);
 
+/* Tell the nodes of --fabric. sbatch does so too, for the batch script. */
+int client_pass_fabric(void);
+
+/* After the step: the sweeper's part of --fabric=report. */
+void client_report(void);
+
 #endif

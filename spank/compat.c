@@ -30,6 +30,20 @@ int compat_load_allocation(uint32_t job, resource_allocation_response_msg_t **fo
     return slurm_allocation_lookup(JOB_ID(job), found);
 }
 
+int compat_set_admin_comment(uint32_t job, const char *comment)
+{
+    job_desc_msg_t update;
+
+    slurm_init_job_desc_msg(&update);
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
+    update.step_id.job_id = job;
+#else
+    update.job_id = job;
+#endif
+    update.admin_comment = (char *)comment;
+    return slurm_update_job(&update);
+}
+
 int compat_expand_hosts(const char *list, int (*visit)(void *arg, const char *name), void *arg)
 {
     /* hostlist_t is this pointer in older releases, and the structure in newer ones. */

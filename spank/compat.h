@@ -15,6 +15,9 @@ int compat_load_steps(uint32_t job, job_step_info_response_msg_t **found);
 /* As slurm_allocation_lookup. */
 int compat_load_allocation(uint32_t job, resource_allocation_response_msg_t **found);
 
+/* As slurm_update_job, for that one field. */
+int compat_set_admin_comment(uint32_t job, const char *comment);
+
 /* Visit each name of a list such as "n[1-4]". Returns -1 if it is not one, or a visit does. */
 int compat_expand_hosts(const char *list, int (*visit)(void *arg, const char *name), void *arg);
 

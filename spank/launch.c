@@ -135,7 +135,8 @@ int launch_ask(const struct launch *launch, const void *request, size_t request_
 
     close(pair[1]);
     if (result == 0)
-        result = receive(pair[0], answer, answer_size, fd, ANSWER_TIMEOUT_MS);
+        result = receive(pair[0], answer, answer_size, fd,
+                         launch->patience_ms ? launch->patience_ms : ANSWER_TIMEOUT_MS);
     close(pair[0]);
     return result;
 }

@@ -10,11 +10,14 @@
 #define LAUNCH_TICKET_VARIABLE "SLURM_RIGGING_TICKET"
 #define LAUNCH_LIMITS_VARIABLE "SLURM_RIGGING_TICKET_LIMITS"
 #define LAUNCH_FOLLOW_VARIABLE "SLURM_RIGGING_TICKET_FOLLOW"
+#define LAUNCH_REQUIRE_VARIABLE "SLURM_RIGGING_TICKET_REQUIRE" /* sbatch sets these two as well */
+#define LAUNCH_REPORT_VARIABLE "SLURM_RIGGING_TICKET_REPORT"
 
 struct launch {
-    pid_t pid;   /* 0 if there is no process */
-    int process; /* its pidfd */
-    int control; /* the other end of its standard input; sending on it times out */
+    pid_t pid;       /* 0 if there is no process */
+    int process;     /* its pidfd */
+    int control;     /* the other end of its standard input; sending on it times out */
+    int patience_ms; /* for launch_ask; 0 for the usual */
 };
 
 struct launch_plan {

@@ -29,6 +29,9 @@ struct wishes {
     struct limits limits;
     enum choice report;
     char events_file[PATH_MAX];
+    bool has_fabric;
+    bool requires_fabric;
+    bool reports_fabric;
 };
 
 static struct {
@@ -97,6 +100,26 @@ static int take_mpi_timing(const char *value, struct wishes *wishes, struct erro
     return take_switch(value, &wishes->mpi_timing, err);
 }
 
+static int take_fabric(const char *value, struct wishes *wishes, struct error *err)
+{
+    const char *at = value;
+
+    wishes->has_fabric = true;
+    wishes->requires_fabric = wishes->reports_fabric = false;
+    do {
+        size_t length = strcspn(at, ",");
+        char word[64];
+
+        snprintf(word, sizeof(word), "%.*s", (int)length, at);
+        if (!text_is_word(word, "require report off none"))
+            return refuse(value, "is not valid; write require, report, require,report or off", err);
+        wishes->requires_fabric |= text_is_word(word, "require");
+        wishes->reports_fabric |= text_is_word(word, "report");
+        at += length + (at[length] == ',');
+    } while (*at);
+    return 0;
+}
+
 /* Only Slurm knows where plugstack.conf is, and how to read it. */
 static int take_site(const char *value, struct wishes *wishes, struct error *err)
 {
@@ -135,6 +158,8 @@ static const struct known_option {
      "Contain, and append the ranks' events to FILE as JSON lines."},
     {"contain-report", "SLURM_RIGGING_CONTAIN_REPORT", take_report, MAY_HAVE_VALUE, "off",
      "Contain, and print each rank's accounts at the end."},
+    {"fabric", "SLURM_RIGGING_FABRIC", take_fabric, NEEDS_VALUE, "require,report",
+     "Refuse to start on a link that is not ok; end with the links whose errors rose."},
     {"rigging-site", NULL, take_site, NO_VALUE, NULL, "Print what srig needs to know, and exit."},
 };
 
@@ -193,6 +218,10 @@ static void apply(const struct wishes *wishes, struct options *options)
         options->report = wishes->report == YES;
     if (wishes->events_file[0])
         options->events_file = wishes->events_file;
+    if (wishes->has_fabric) {
+        options->requires_fabric = wishes->requires_fabric;
+        options->reports_fabric = wishes->reports_fabric;
+    }
     limits_merge(&options->asked, &wishes->limits);
     options->contain |= wishes->contain == YES || options->report || options->events_file;
     if (wishes->contain == NO) {
@@ -260,6 +289,7 @@ void options_bequeath(char *heritage, size_t size)
             0);
     if (events && (events[0] == '/' || getcwd(directory, sizeof(directory))))
         fprintf(out, "--contain-events=%s%s%s%c", directory, directory[0] ? "/" : "", events, 0);
+    fprintf(out, "--fabric=off%c", 0);
     if (options->has_mpi_timeout)
         fprintf(out, "--mpi-timeout=%us%c", options->mpi_timeout_s, 0);
     fclose(out);

@@ -15,6 +15,8 @@ struct options {
     bool fails_step;     /* on-fail=step */
     bool report;
     const char *events_file; /* NULL for none */
+    bool requires_fabric;
+    bool reports_fabric;
 };
 
 void options_register(spank_t spank, int argc, char *argv[]);

@@ -6,6 +6,7 @@
 #include "spank/application.h"
 #include "spank/berth.h"
 #include "spank/compat.h"
+#include "spank/fabric.h"
 #include "spank/foresight.h"
 #include "spank/launch.h"
 #include "spank/settings.h"
@@ -28,6 +29,7 @@
 enum {
     VARIABLE_MAX = 128 * 1024, /* the kernel's limit */
     EXIT_TIMEOUT_MS = 5000,
+    MUSTER_TIMEOUT_MS = 60 * 60 * 1000, /* another node may be in a long prolog */
     LINGER_CHECK_MS = 1000,
     LINGER_CHECKS_PER_QUERY = 30,
 };
@@ -44,6 +46,8 @@ static struct {
     uint32_t local_count;
     uint32_t exited_count;
     bool charged;
+    struct settings site;
+    bool reports_fabric;
     struct stat scratch_home;
 } remote;
 
@@ -99,11 +103,8 @@ static int start_helpers(spank_t spank, struct charter *charter, struct error *e
     int warden = -1;
     const struct launch_plan plan = {AGENT_PATH, "node",        remote.job, remote.step,    true,
                                      &setup,     sizeof(setup), &warden,    setup.contained};
-    char follow[2];
 
     if (setup.contained) {
-        get_variable(spank, LAUNCH_FOLLOW_VARIABLE, follow, sizeof(follow));
-        charter->follow = follow[0];
         charter->job = remote.job;
         charter->step = remote.step;
         charter->local_count = remote.local_count;
@@ -120,31 +121,55 @@ static int start_helpers(spank_t spank, struct charter *charter, struct error *e
     return result;
 }
 
+static bool take_flag(spank_t spank, const char *name)
+{
+    char value[2];
+
+    get_variable(spank, name, value, sizeof(value));
+    spank_unsetenv(spank, name);
+    return value[0];
+}
+
+/* A batch script has no srun to ask for the sweeper's verdicts, and no agent to object through. */
+static void check_fabric(spank_t spank)
+{
+    bool is_batch = remote.step == SLURM_BATCH_SCRIPT;
+    bool is_work = is_batch || remote.step <= SLURM_MAX_NORMAL_STEP_ID;
+    bool is_required = take_flag(spank, LAUNCH_REQUIRE_VARIABLE) && is_work;
+
+    remote.reports_fabric = take_flag(spank, LAUNCH_REPORT_VARIABLE) && is_work;
+    setup.is_mustered = is_required && !is_batch;
+    remote.agent.patience_ms = setup.is_mustered ? MUSTER_TIMEOUT_MS : 0;
+    if (is_required && fabric_require_node(remote.job, &remote.site, &setup.objection) == 0 &&
+        is_batch)
+        fabric_require_job(remote.job, NULL, &setup.objection);
+}
+
 /* Not in user_init: with SlurmdParameters=contain_spank, that runs in a short-lived clone. */
 void remote_start(spank_t spank, int argc, char *argv[])
 {
     static struct charter charter;
-    struct settings site;
     char mpi_type[16];
-    bool site_is_valid = settings_read(argc, argv, &site, &remote.trouble) == 0;
+    bool site_is_valid = settings_read(argc, argv, &remote.site, &remote.trouble) == 0;
 
     get_variable(spank, "SLURM_MPI_TYPE", mpi_type, sizeof(mpi_type));
     get_variable(spank, LAUNCH_LIMITS_VARIABLE, charter.asked.text, sizeof(charter.asked.text));
     spank_get_item(spank, S_JOB_ID, &remote.job);
     spank_get_item(spank, S_JOB_STEPID, &remote.step);
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &remote.local_count);
-    setup.site = site.agent;
+    setup.site = remote.site.agent;
     setup.mpi = launch_mpi_of(mpi_type);
-    setup.contained = charter.asked.text[0] || site.contain.always;
-    charter.policy = site.contain;
+    setup.contained = charter.asked.text[0] || remote.site.contain.always;
+    charter.follow = take_flag(spank, LAUNCH_FOLLOW_VARIABLE);
+    charter.policy = remote.site.contain;
+    check_fabric(spank);
     /* A batch script or salloc's shell may have the variables, for the steps that it starts. */
-    remote.wanted = (setup.mpi != CONTROL_MPI_NONE || setup.contained) &&
+    remote.wanted = (setup.mpi != CONTROL_MPI_NONE || setup.contained || setup.is_mustered) &&
                     remote.step <= SLURM_MAX_NORMAL_STEP_ID;
     remote.started = remote.wanted && site_is_valid && describe_step(spank, &remote.trouble) == 0 &&
                      start_helpers(spank, &charter, &remote.trouble) == 0;
     spank_unsetenv(spank, LAUNCH_TICKET_VARIABLE);
     spank_unsetenv(spank, LAUNCH_LIMITS_VARIABLE);
-    spank_unsetenv(spank, LAUNCH_FOLLOW_VARIABLE);
 }
 
 void remote_task_forked(void)
@@ -249,6 +274,11 @@ static int ask_agent(spank_t spank, const struct control_task *task, struct erro
 
 int remote_task_start(spank_t spank)
 {
+    if (!remote.wanted && setup.objection.text[0]) {
+        slurm_error("rigging: the batch script cannot start on %s: %s",
+                    describe_task(spank, CONTROL_START).node, setup.objection.text);
+        return -1;
+    }
     if (!remote.wanted)
         return 0;
 
@@ -277,15 +307,10 @@ static bool agent_joined_tree(void)
     return remote.started && recv(remote.agent.control, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
 }
 
-void remote_task_exited(spank_t spank)
+static void pass_exit_on(spank_t spank, struct control_task task)
 {
-    if (!remote.wanted)
-        return;
-
-    struct control_task task = describe_task(spank, CONTROL_EXIT);
-
     /* The tree cannot miss a node that never joined it, and the other nodes would wait. */
-    if (remote.exited_count++ == 0 && !agent_joined_tree())
+    if (remote.exited_count == 1 && !agent_joined_tree())
         compat_kill_step(remote.job, remote.step);
     spank_get_item(spank, S_TASK_EXIT_STATUS, &task.status);
     ward_task_exited(&task);
@@ -297,6 +322,23 @@ void remote_task_exited(spank_t spank)
     if (remote.agent.pid != 0 && !local_await(remote.agent.process, POLLIN, 0))
         berth_vacate(remote.agent.pid);
     berth_give_up();
+}
+
+void remote_task_exited(spank_t spank)
+{
+    if (!remote.wanted && !remote.reports_fabric)
+        return;
+
+    struct control_task task = describe_task(spank, CONTROL_EXIT);
+
+    remote.exited_count++;
+    if (remote.wanted)
+        pass_exit_on(spank, task);
+    if (!remote.reports_fabric || remote.exited_count < remote.local_count)
+        return;
+    fabric_report_node(remote.job, task.node, &remote.site);
+    if (remote.step == SLURM_BATCH_SCRIPT)
+        fabric_report_job(remote.job);
 }
 
 static bool is_stopped(pid_t pid)

@@ -3,6 +3,7 @@
  * drains the node under sbatch, so trouble is held until then.
  */
 #include "spank/client.h"
+#include "spank/fabric.h"
 #include "spank/options.h"
 #include "spank/remote.h"
 
@@ -25,14 +26,30 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char *argv[])
         remote_start(spank, argc, argv);
         return 0;
     }
+    if (spank_context() != S_CTX_LOCAL && spank_context() != S_CTX_ALLOCATOR)
+        return 0;
     if (options_settle() < 0)
         return -1;
-    return spank_context() == S_CTX_LOCAL ? client_options_read(argc, argv) : 0;
+    return spank_context() == S_CTX_LOCAL ? client_options_read(argc, argv) : client_pass_fabric();
 }
 
 int slurm_spank_local_user_init(spank_t spank, int argc, char *argv[])
 {
     return client_start(spank, argc, argv);
+}
+
+int slurm_spank_job_prolog(spank_t spank, int argc, char *argv[])
+{
+    fabric_prolog(spank, argc, argv);
+    return 0;
+}
+
+int slurm_spank_job_epilog(spank_t spank, int argc, char *argv[])
+{
+    (void)argc;
+    (void)argv;
+    fabric_epilog(spank);
+    return 0;
 }
 
 int slurm_spank_task_post_fork(spank_t spank, int argc, char *argv[])
@@ -66,5 +83,6 @@ int slurm_spank_exit(spank_t spank, int argc, char *argv[])
     (void)argv;
     remote_stop();
     client_stop();
+    client_report();
     return 0;
 }

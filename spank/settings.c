@@ -9,7 +9,10 @@
 
 enum {
     NODE_TIMEOUT_MIN_S = 2,
-    NODE_TIMEOUT_MAX_S = 24 * 60 * 60
+    NODE_TIMEOUT_MAX_S = 24 * 60 * 60,
+    FABRIC_TIMEOUT_MIN_MS = 100,
+    FABRIC_TIMEOUT_MS = 5000,
+    FABRIC_TIMEOUT_MAX_MS = 60000
 };
 
 static const struct control_site defaults = {
@@ -91,6 +94,23 @@ static int parse_contain_max(const char *value, struct settings *site)
     return site->contain.ceilings.of[LIMIT_ON_FAIL] ? -1 : 0;
 }
 
+static int parse_fabric_prolog(const char *value, struct settings *site)
+{
+    site->checks_fabric = !text_is_word(value, "off no false");
+    return text_is_word(value, "on yes true off no false") ? 0 : -1;
+}
+
+static int parse_fabric_timeout(const char *value, struct settings *site)
+{
+    uint64_t ms = 0;
+
+    if (text_parse_duration_ms(value, &ms) < 0 || ms < FABRIC_TIMEOUT_MIN_MS ||
+        ms > FABRIC_TIMEOUT_MAX_MS)
+        return -1;
+    site->fabric_timeout_ms = (uint32_t)ms;
+    return 0;
+}
+
 static const struct argument {
     const char *name;
     int (*parse)(const char *value, struct settings *site);
@@ -104,6 +124,8 @@ static const struct argument {
     {"contain", parse_contain, "always or asked"},
     {"contain-default", parse_contain_default, "what --contain takes, such as mem=share,procs=512"},
     {"contain-max", parse_contain_max, "limits as for --contain, such as mem=64G,procs=4096"},
+    {"fabric-prolog", parse_fabric_prolog, "on or off"},
+    {"fabric-timeout", parse_fabric_timeout, "a time from 100ms to 1m"},
 };
 
 static int read_argument(const char *text, struct settings *site, struct error *err)
@@ -122,18 +144,18 @@ static int read_argument(const char *text, struct settings *site, struct error *
         return error_set(err, "plugstack.conf has '%s'; ask your admin to give %s= %s", shown,
                          argument->name, argument->form);
     }
-    return error_set(err,
-                     "plugstack.conf has the unknown argument '%s'; ask your admin to use "
-                     "mpi-timeout=, node-timeout=, fanout=, ports=, munge-socket=, contain=, "
-                     "contain-default= or contain-max=",
-                     shown);
+    error_set(err, "plugstack.conf has the unknown argument '%s'; ask your admin to use", shown);
+    for (size_t i = 0; i < ARRAY_LENGTH(arguments); i++)
+        TEXT_APPEND(err->text, "%s %s=", i > 0 ? "," : "", arguments[i].name);
+    return -1;
 }
 
 int settings_read(int argc, char *argv[], struct settings *site, struct error *err)
 {
     int result = 0;
 
-    *site = (struct settings){.agent = defaults};
+    *site = (struct settings){
+        .agent = defaults, .checks_fabric = true, .fabric_timeout_ms = FABRIC_TIMEOUT_MS};
     for (int i = 0; i < argc; i++) {
         /* Slurm splits the line at spaces and tabs, and leaves a carriage return in. */
         if (strcmp(argv[i], "\r") != 0 && read_argument(argv[i], site, err) < 0)

@@ -8,6 +8,8 @@
 struct settings {
     struct control_site agent;
     struct limits_policy contain;
+    bool checks_fabric; /* in the prolog */
+    uint32_t fabric_timeout_ms;
 };
 
 /* The defaults, changed by the line. After a bad argument, the good ones have still been read. */

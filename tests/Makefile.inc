@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/standalone
+EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/data tests/fabric tests/standalone
 
 # Programs for the demo, the cluster tests and the benchmarks. Only ./dev builds them.
 LAB = pmgr-launch pmgr-play pmi1-tour pmi2-play pmix-play replay-api replay-wire tree-play \
@@ -33,13 +33,24 @@ replay_api_LDADD = libpmgr_collective.la
 replay_wire_SOURCES = tests/programs/replay-wire.c $(TRANSCRIPT)
 tree_play_SOURCES = tests/programs/tree-play.c $(PLAY)
 
+EXTRA_LTLIBRARIES = fabric-fixture.la
+CLEANFILES += fabric-fixture.la
+fabric_fixture_la_SOURCES = \
+	tests/fixture/ethtool.c \
+	tests/fixture/infiniband.c \
+	tests/fixture/omnipath.c \
+	tests/fixture/plug.c tests/fixture/plug.h
+fabric_fixture_la_LIBADD = -libmad -libumad -lmnl
+fabric_fixture_la_LDFLAGS = $(PLUGIN_LDFLAGS) -rpath $(prefix)/lab
+
 # The installation that ./dev cluster mounts.
 CLEANFILES += stage.stamp
-stage.stamp: $(LAB) $(bin_PROGRAMS) $(pkglibexec_PROGRAMS) $(lib_LTLIBRARIES) \
+stage.stamp: $(LAB) $(EXTRA_LTLIBRARIES) $(bin_PROGRAMS) $(pkglibexec_PROGRAMS) $(lib_LTLIBRARIES) \
 		$(plugin_LTLIBRARIES) $(pmi_LTLIBRARIES) $(include_HEADERS) $(pkgconfig_DATA) $(pkgdata_DATA)
 	$(MAKE) install DESTDIR='$(abs_builddir)/stage'
 	$(MKDIR_P) 'stage$(prefix)/lab'
-	$(LIBTOOL) --mode=install $(INSTALL) $(LAB) '$(abs_builddir)/stage$(prefix)/lab'
+	$(LIBTOOL) --mode=install $(INSTALL) $(LAB) $(EXTRA_LTLIBRARIES) \
+		'$(abs_builddir)/stage$(prefix)/lab'
 	touch $@
 
 if HAVE_CHECK

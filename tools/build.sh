@@ -8,6 +8,7 @@ BASE_PACKAGES=(
     autoconf automake clang gcc libc6-dev libtool make pkg-config
     check libbpf-dev libevent-dev libhwloc-dev libjansson-dev libmunge-dev libpmi0-dev
     libpmi2-0-dev libpmix-dev libslurm-dev libsmartcols-dev uthash-dev
+    libcsv-dev libibmad-dev libibumad-dev libinih-dev libmnl-dev libopamgt-dev
     libmpich-dev libopenmpi-dev mpich openmpi-bin
     iproute2 jq munge procps slurm-client slurm-wlm-basic-plugins slurmctld slurmd
 )
@@ -49,9 +50,9 @@ build() (
     flock --wait 900 9
     [[ $TOP/Makefile.in -nt $TOP/configure.ac && $TOP/Makefile.in -nt $TOP/Makefile.am ]] ||
         quietly autoreconf --install "$TOP"
-    if [[ ! -f Makefile ]]; then
+    if [[ ! config.status -nt $TOP/tools/build.sh ]]; then
         echo "dev: building" >&2
-        quietly ../../configure --prefix="$PREFIX" --enable-werror
+        quietly ../../configure --prefix="$PREFIX" --localstatedir=/run/cluster --enable-werror
     fi
     quietly make -j"$(nproc)" stage.stamp
 )

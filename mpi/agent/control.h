@@ -18,7 +18,7 @@
 #include <sys/types.h>
 
 enum {
-    CONTROL_VERSION = 4, /* raise it when a structure changes */
+    CONTROL_VERSION = 5, /* raise it when a structure changes */
     CONTROL_LOCAL_RANKS_MAX = 4096,
 };
 
@@ -60,6 +60,7 @@ struct control_setup {
     gid_t gid;
     struct control_site site;
     bool contained;
+    bool is_mustered;
     enum control_mpi mpi;
 
     /* For the root. */
@@ -82,7 +83,8 @@ struct control_setup {
     char ranks[16];
     char cpus_per_task[16];
     char job_cpus[4096];
-    char scratch[64]; /* not the job's; see scratch.h */
+    char scratch[64];       /* not the job's; see scratch.h */
+    struct error objection; /* nor is this; see muster.h */
     uint32_t local_count;
     uint32_t component_ranks[CONTROL_LOCAL_RANKS_MAX]; /* numbered within a heterogeneous part */
 };

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "mpi/agent/agent.h"
 #include "mpi/agent/bootstrap.h"
+#include "mpi/agent/muster.h"
 #include "mpi/contain/courier.h"
 #include "mpi/tree/join.h"
 #include "mpi/tree/lobby.h"
@@ -37,6 +38,7 @@ struct node {
     struct mesh *mesh;
     struct bootstrap *mpi;   /* NULL unless the step asks for it */
     struct courier *courier; /* likewise, and until the node is announced */
+    struct muster muster;
     bool started;
     struct error trouble; /* if not started, why not */
     struct event *control;
@@ -77,8 +79,8 @@ static void answer_start(struct node *node, uint32_t local, int socket)
 
 static void answer_waiting_tasks(struct node *node)
 {
-    if (node->mpi && node->started && !tree_is_ending(mesh_tree(node->mesh)) &&
-        !bootstrap_is_ready(node->mpi))
+    if (node->started && !tree_is_ending(mesh_tree(node->mesh)) &&
+        (node->muster.is_pending || (node->mpi && !bootstrap_is_ready(node->mpi))))
         return;
     for (uint32_t local = 0; node->waiting_count > 0; local++) {
         struct task *task = &node->tasks.all[local];
@@ -163,6 +165,8 @@ static void announce(struct node *node, const struct control_task *task)
     text_escape(name, sizeof(name), task->node, strnlen(task->node, sizeof(task->node)));
     tree_announce(mesh_tree(node->mesh), name, ranks, node->tasks.count);
     free(ranks);
+    if (node->setup->is_mustered)
+        muster_answer(&node->muster, node->setup->objection.text);
     if (node->mpi)
         bootstrap_open(node->mpi, task);
     if (node->warden >= 0)
@@ -249,6 +253,8 @@ static void on_joined(void *arg, const struct join_terms *terms, struct link *pa
 
     listen_to_stepd(node);
     node->mesh = mesh_create(node->base, &terms->shape, terms->node_timeout_s, &ops, node);
+    if (node->setup->is_mustered)
+        muster_open_node(&node->muster, mesh_tree(node->mesh), on_changed, node);
     if (node->setup->mpi != CONTROL_MPI_NONE) {
         const struct bootstrap_parts parts = {node->base,
                                               node->setup,

@@ -2,6 +2,7 @@
 #include "common/loop.h"
 #include "mpi/agent/agent.h"
 #include "mpi/agent/hub.h"
+#include "mpi/agent/muster.h"
 #include "mpi/coll/rollcall.h"
 #include "mpi/coll/stopwatch.h"
 #include "mpi/contain/desk.h"
@@ -27,6 +28,7 @@ struct root {
     struct lobby *lobby;
     struct mesh *mesh; /* from the first node's call */
     struct rollcall *rollcall;
+    struct muster muster;
     struct scoreboard *scoreboard;
     struct doorbell *doorbell;
     struct hub hub;            /* under --mpi=auto */
@@ -212,6 +214,8 @@ static void open_tree(struct root *root)
                                        .output = root->fds[CONTROL_FD_OUTPUT],
                                        .errors = root->fds[CONTROL_FD_ERRORS]},
                  &family_ops, root);
+    if (root->setup->is_mustered)
+        muster_open_root(&root->muster, tree);
     if (terms->wants_times)
         root->scoreboard = scoreboard_create(tree, print_line);
     if (root->overseer)

@@ -4,7 +4,7 @@
 
 enum {
     /* Agents of one step must agree on this. Raise it when any message changes. */
-    MESSAGE_PROTOCOL = 4,
+    MESSAGE_PROTOCOL = 5,
     /* The largest collective, with a header for each rank. */
     MESSAGE_LENGTH_MAX = (1 << 30) + (1 << 28),
 };
@@ -37,6 +37,10 @@ enum message_type {
     MESSAGE_ANSWER,   /* up: a rank of the node, then its missing ranks */
 
     MESSAGE_TIMES, /* up, from stopwatch.c: a rank of the node, then each phase's microseconds */
+
+    /* muster.c */
+    MESSAGE_PRESENT, /* up: one node has no objection */
+    MESSAGE_GO,      /* down */
 
     /* mpi/world/ */
     MESSAGE_SEAT,    /* up: a node's entry in the layout */

@@ -6,6 +6,8 @@ HERE=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 source "$HERE/isolate.sh"
 # shellcheck source=tools/cluster/configure.sh
 source "$HERE/configure.sh"
+# shellcheck source=tools/cluster/fabric.sh
+source "$HERE/fabric.sh"
 
 START_TIMEOUT_S=${CLUSTER_START_TIMEOUT_S:-$((60 + CLUSTER_NODES))}
 
@@ -17,7 +19,7 @@ mount_file_systems() {
     mount -t tmpfs shm /dev/shm
     bind_open "$stage" "$PREFIX"
     exec {stage}<&-
-    mkdir -p "$STATE"/{etc,etc-work,home,log,nodes,slurmctld,tools}
+    mkdir -p "$STATE"/{etc,etc-work,home,lib,log,nodes,slurmctld,tools}
     cp "$HERE"/*.sh "$STATE/tools"
     mount -t overlay -o "lowerdir=/etc,upperdir=$STATE/etc,workdir=$STATE/etc-work" etc /etc
     mount --mkdir -t tmpfs -o mode=755 slurm /etc/slurm
@@ -79,25 +81,6 @@ slurmctld_listens() {
 
 nodes_are_idle() {
     [[ $(sinfo --noheader --format='%D %t' 2>/dev/null) == "$CLUSTER_NODES idle" ]]
-}
-
-start_fabric() {
-    local topology
-    topology=$(realpath "$CLUSTER_FABRIC")
-    export IBSIM_SOCKNAME=cluster
-    mkdir "$STATE/fabric"
-    cd "$STATE/fabric"
-    setsid ibsim -s -n -N 8192 -S 1024 -P 65536 "$topology" &>"$STATE/log/ibsim.log" &
-    await "ibsim" ibsim_listens $!
-    OSM_CACHE_DIR=. OSM_TMP_DIR=. timeout "$START_TIMEOUT_S" \
-        ibsim-run opensm --once --log_file "$STATE/log/opensm.log" >/dev/null ||
-        die "OpenSM could not bring $CLUSTER_FABRIC up"
-    cd "$OLDPWD"
-}
-
-ibsim_listens() {
-    kill -0 "$1" 2>/dev/null || die "ibsim refused $CLUSTER_FABRIC: $(tail -n 3 "$STATE/log/ibsim.log")"
-    grep -q "$IBSIM_SOCKNAME:ctl" /proc/net/unix
 }
 
 start_cluster() {
