@@ -45,6 +45,7 @@ static struct {
     atomic_bool has_exit_code; /* in place of the one that Slurm takes from the tasks */
     unsigned part_count;
     bool owes_report;
+    bool is_refused; /* its tasks are only to exit */
 } client;
 
 static bool is_over_within(int timeout_ms)
@@ -190,6 +191,7 @@ int client_options_read(int argc, char *argv[])
         snprintf(client.setup.parent, sizeof(client.setup.parent), "%s",
                  getenv(PLAN_PARENT_VARIABLE));
     unsetenv(PLAN_PARENT_VARIABLE);
+    unsetenv(LAUNCH_REFUSAL_VARIABLE);
     if (++client.part_count > 1)
         issue_ticket(argc, argv, &unless_needed);
     if (set_if(options->contain, LAUNCH_LIMITS_VARIABLE, asked.text[0] ? asked.text : ",") == 0 &&
@@ -265,8 +267,8 @@ int client_start(spank_t spank, int argc, char *argv[])
     client.setup.contained = is_normal && options_get()->contain;
     client.setup.is_mustered = is_normal && options_get()->requires_fabric;
 
-    const char *nodes = client.part_count == 1 ? getenv("SLURM_STEP_NODELIST") : NULL;
-    bool failed = client.setup.is_mustered && fabric_require_job(client.setup.job, nodes, &err) < 0;
+    uint32_t step = client.part_count == 1 ? client.setup.step : CHECK_WHOLE_JOB;
+    bool failed = client.setup.is_mustered && fabric_require_job(client.setup.job, step, &err) < 0;
 
     if (!failed && (client.setup.contained || client.setup.is_mustered ||
                     launch_mpi_of(getenv("SLURM_MPI_TYPE")) != CONTROL_MPI_NONE))
@@ -278,9 +280,11 @@ int client_start(spank_t spank, int argc, char *argv[])
         close(client.listener);
     if (!failed)
         return 0;
-    slurm_error("rigging: %s", err.text);
+    note_failure(1, err.text);
     launch_stop(&client.agent);
-    return -1;
+    /* A step that srun never launches would hold its CPUs until the job ends. */
+    client.is_refused = true;
+    return setenv(LAUNCH_REFUSAL_VARIABLE, "1", 1);
 }
 
 /* srun's own thread for signals no longer ends it by now. The main thread is offered them first. */
@@ -346,7 +350,7 @@ void client_report(void)
 static bool begin_part(void)
 {
     client.parts++;
-    return client.watching;
+    return client.watching || client.is_refused;
 }
 
 static int end_part(void)

@@ -9,7 +9,8 @@ int client_prepare(void);
 /* Called once for each part of the step. Logs, and returns -1. */
 int client_options_read(int argc, char *argv[]);
 
-/* Does nothing for a step that does not ask for us. Logs, and returns -1. */
+/* Does nothing for a step that does not ask for us. After a failure, which it logs, no task runs.
+ */
 int client_start(spank_t spank, int argc, char *argv[]);
 
 void client_stop(void);

@@ -3,7 +3,6 @@
 #include "common/local.h"
 #include "common/process.h"
 #include "common/text.h"
-#include "fabric/check/check.h"
 #include "spank/compat.h"
 #include "spank/launch.h"
 
@@ -21,8 +20,9 @@
 /* Returns -1 if there is no answer, with the reason in its place. */
 static int ask(const struct check_request *request, struct check_answer *answer)
 {
-    const struct launch_plan plan = {CHECKER_PATH, "check",          request->job, 0, false,
-                                     request,      sizeof(*request), NULL,         0};
+    const struct launch_plan plan = {CHECKER_PATH,     "check", request->job,
+                                     request->step,    false,   request,
+                                     sizeof(*request), NULL,    0};
     bool is_prolog = request->task == CHECK_PROLOG || request->task == CHECK_TIMED_OUT;
     struct launch checker = {0};
     struct error err;
@@ -62,7 +62,7 @@ static int compare_first(void *arg, const char *name)
 {
     struct check_request *request = arg;
 
-    request->is_first = strcmp(name, request->nodes) == 0;
+    request->is_first = strcmp(name, request->node) == 0;
     return -1;
 }
 
@@ -81,7 +81,7 @@ void fabric_prolog(spank_t spank, int argc, char *argv[])
         spank_get_item(spank, S_JOB_ID, &request.job) != ESPANK_SUCCESS)
         return;
     request.timeout_ms = site.fabric_timeout_ms;
-    TEXT_APPEND(request.nodes, "%s", node);
+    TEXT_APPEND(request.node, "%s", node);
     compat_expand_hosts(nodes ? nodes : node, compare_first, &request);
 
     int result = ask(&request, &answer);
@@ -113,17 +113,15 @@ static int require(const struct check_request *request, struct error *err)
 
 int fabric_require_node(uint32_t job, const struct settings *site, struct error *err)
 {
-    return require(&(struct check_request){CHECK_NODE, job, site->fabric_timeout_ms, false, ""},
+    return require(&(struct check_request){CHECK_NODE, job, .timeout_ms = site->fabric_timeout_ms},
                    err);
 }
 
-int fabric_require_job(uint32_t job, const char *nodes, struct error *err)
+int fabric_require_job(uint32_t job, uint32_t step, struct error *err)
 {
-    struct check_request request = {CHECK_JOB, job, CHECK_CONTROLLER_TIMEOUT_MS, false, ""};
-
-    if (nodes && strlen(nodes) < sizeof(request.nodes))
-        TEXT_APPEND(request.nodes, "%s", nodes);
-    return require(&request, err);
+    return require(
+        &(struct check_request){CHECK_JOB, job, step, .timeout_ms = CHECK_CONTROLLER_TIMEOUT_MS},
+        err);
 }
 
 static void report(const struct check_request *request)
@@ -133,8 +131,8 @@ static void report(const struct check_request *request)
 
     ask(request, &answer);
     if (!answer.is_good) {
-        slurm_spank_log("rigging: fabric: no report%s%s: %s", request->nodes[0] ? " from " : "",
-                        request->nodes, answer.text);
+        slurm_spank_log("rigging: fabric: no report%s%s: %s", request->node[0] ? " from " : "",
+                        request->node, answer.text);
         return;
     }
     for (char *line = strtok_r(answer.text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
@@ -143,13 +141,14 @@ static void report(const struct check_request *request)
 
 void fabric_report_node(uint32_t job, const char *node, const struct settings *site)
 {
-    struct check_request request = {CHECK_NODE_RISE, job, site->fabric_timeout_ms, false, ""};
+    struct check_request request = {CHECK_NODE_RISE, job, .timeout_ms = site->fabric_timeout_ms};
 
-    text_escape(request.nodes, sizeof(request.nodes), node, strlen(node));
+    text_escape(request.node, sizeof(request.node), node, strlen(node));
     report(&request);
 }
 
 void fabric_report_job(uint32_t job)
 {
-    report(&(struct check_request){CHECK_JOB_RISE, job, CHECK_CONTROLLER_TIMEOUT_MS, false, ""});
+    report(&(struct check_request){CHECK_JOB_RISE, job, CHECK_WHOLE_JOB,
+                                   .timeout_ms = CHECK_CONTROLLER_TIMEOUT_MS});
 }

@@ -46,6 +46,7 @@ static struct {
     uint32_t local_count;
     uint32_t exited_count;
     bool charged;
+    bool is_refused; /* by srun, which has said why */
     struct settings site;
     bool reports_fabric;
     struct stat scratch_home;
@@ -142,7 +143,7 @@ static void check_fabric(spank_t spank)
     remote.agent.patience_ms = setup.is_mustered ? MUSTER_TIMEOUT_MS : 0;
     if (is_required && fabric_require_node(remote.job, &remote.site, &setup.objection) == 0 &&
         is_batch)
-        fabric_require_job(remote.job, NULL, &setup.objection);
+        fabric_require_job(remote.job, CHECK_WHOLE_JOB, &setup.objection);
 }
 
 /* Not in user_init: with SlurmdParameters=contain_spank, that runs in a short-lived clone. */
@@ -152,6 +153,9 @@ void remote_start(spank_t spank, int argc, char *argv[])
     char mpi_type[16];
     bool site_is_valid = settings_read(argc, argv, &remote.site, &remote.trouble) == 0;
 
+    remote.is_refused = take_flag(spank, LAUNCH_REFUSAL_VARIABLE);
+    if (remote.is_refused)
+        return;
     get_variable(spank, "SLURM_MPI_TYPE", mpi_type, sizeof(mpi_type));
     get_variable(spank, LAUNCH_LIMITS_VARIABLE, charter.asked.text, sizeof(charter.asked.text));
     spank_get_item(spank, S_JOB_ID, &remote.job);
@@ -274,6 +278,8 @@ static int ask_agent(spank_t spank, const struct control_task *task, struct erro
 
 int remote_task_start(spank_t spank)
 {
+    if (remote.is_refused)
+        _exit(EXIT_FAILURE);
     if (!remote.wanted && setup.objection.text[0]) {
         slurm_error("rigging: the batch script cannot start on %s: %s",
                     describe_task(spank, CONTROL_START).node, setup.objection.text);

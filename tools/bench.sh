@@ -1,5 +1,5 @@
 #!/bin/bash
-# ./dev bench [NAME]: each benchmark runs as the admin of a cluster of its own.
+# ./dev bench [NAME]: each benchmark runs as the admin of a fresh cluster, unless it starts its own.
 set -euo pipefail
 
 benchmarks=(tests/bench/*.sh)
@@ -9,5 +9,9 @@ if [[ ! -f ${benchmarks[0]} ]]; then
     exit 2
 fi
 for benchmark in "${benchmarks[@]}"; do
-    ./dev cluster --root -- "$benchmark"
+    if grep -q 'starts clusters of its own' "$benchmark"; then
+        "$benchmark"
+    else
+        ./dev cluster --root -- "$benchmark"
+    fi
 done

@@ -12,8 +12,11 @@ BASE_PACKAGES=(
     libmpich-dev libopenmpi-dev mpich openmpi-bin
     iproute2 jq munge procps slurm-client slurm-wlm-basic-plugins slurmctld slurmd
 )
-TEST_PACKAGES=(bats clang-format clang-tidy git hpcc hwloc-nox python3-mpi4py shellcheck)
-FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm)
+TEST_PACKAGES=(
+    bats clang-format clang-tidy git graphviz hpcc hwloc-nox python3-mpi4py
+    python3-prometheus-client shellcheck
+)
+FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm time)
 VM_PACKAGES=(busybox-static cpio qemu-system-x86)
 
 AS_ROOT=()

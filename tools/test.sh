@@ -29,6 +29,11 @@ unit_tests() {
         CK_VERBOSITY=silent CK_TAP_LOG_FILE_NAME=- build/obj/unit-tests
 }
 
+fabric_tests() {
+    tests/fabric/topology.sh >build/fabric.topo &&
+        ./dev cluster --root --fabric build/fabric.topo -- bats --tap --timing tests/fabric
+}
+
 all_suites() {
     check clang-format tools/lint.sh format
     check shellcheck tools/lint.sh shell
@@ -36,6 +41,7 @@ all_suites() {
     suite 'unit tests' unit_tests
     check 'make distcheck' make -C build/obj -j"$(nproc)" distcheck
     suite 'cluster tests' ./dev cluster --root -- bats --tap --timing tests/cluster
+    suite 'fabric tests' fabric_tests
     suite 'containment on cgroup v2, in QEMU' env PATIENCE_S=40 \
         ./dev cluster -N2 --vm v2 --root -- bats --tap --timing --filter-tags cgroups tests/cluster
     suite 'tests with clusters of their own' bats --tap --timing tests/standalone

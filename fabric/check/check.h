@@ -10,6 +10,7 @@
 
 #define CHECK_DIRECTORY "/run/rigging-fabric"
 #define CHECK_BASELINE CHECK_DIRECTORY "/job.%u" /* the node's counters when a job began */
+#define CHECK_WHOLE_JOB UINT32_MAX
 
 enum {
     CHECK_CONTROLLER_TIMEOUT_MS = 20000
@@ -30,9 +31,10 @@ enum check_task {
 struct check_request {
     enum check_task task;
     uint32_t job;
+    uint32_t step; /* for CHECK_JOB */
     uint32_t timeout_ms;
-    bool is_first;    /* PROLOG: this node speaks for the job */
-    char nodes[4096]; /* this node; for CHECK_JOB, those of the step, or "" for the job's */
+    bool is_first; /* for CHECK_PROLOG: this node speaks for the job */
+    char node[256];
 };
 
 struct check_answer {

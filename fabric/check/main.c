@@ -60,7 +60,7 @@ static void list_rise_on_node(struct fabric *fabric)
         const struct device *before = baseline ? fabric_find(baseline, port->device->guid) : NULL;
         struct counters rise = {0};
 
-        fabric_set_text(&port->device->node, request.nodes, sizeof(request.nodes));
+        fabric_set_text(&port->device->node, request.node, sizeof(request.node));
         if (!before || before->port_count < port->number || !port->is_counted)
             TEXT_APPEND(answer.text, "the counters of %s could not be compared\n",
                         label_link(link).text);
@@ -120,8 +120,10 @@ static void check_job(void)
     struct error trouble;
 
     slurm_init(NULL);
-    if ((!request.nodes[0] && job_load(&job, request.job, true, &trouble) < 0) ||
-        job_summarize(job.nodes ? job.nodes : request.nodes, is_report, &summary, &trouble) < 0) {
+    if ((request.step == CHECK_WHOLE_JOB
+             ? job_load(&job, request.job, true, &trouble)
+             : job_load_step(&job, request.job, request.step, &trouble)) < 0 ||
+        job_summarize(job.nodes, is_report, &summary, &trouble) < 0) {
         answer_trouble(&trouble);
     } else if (is_report) {
         list_rise_in_snapshot(&job);
@@ -140,7 +142,7 @@ int main(void)
 {
     if (local_receive(STDIN_FILENO, &request, sizeof(request), NULL, 0, 0) != sizeof(request))
         errx(EXIT_FAILURE, "only rigging.so runs this");
-    request.nodes[sizeof(request.nodes) - 1] = '\0';
+    request.node[sizeof(request.node) - 1] = '\0';
     alarm((request.timeout_ms + CHECK_CONTROLLER_TIMEOUT_MS) / 1000);
     answer.is_good = true;
     if (request.task >= CHECK_JOB)

@@ -51,7 +51,7 @@ static bool tell_node(const struct check_request *request, const struct note *no
         const char *text = now ? now : before;
 
         slurm_init(NULL);
-        if (board_post(request->nodes, note->tag, note, &unheard) == 0 && text)
+        if (board_post(request->node, note->tag, note, &unheard) == 0 && text)
             file_replace(TOLD, text, strlen(text), &unheard);
     }
     free(now);
@@ -112,8 +112,8 @@ void telling_run(const struct check_request *request, const struct fabric *fabri
             return;
         slurm_init(NULL);
         if (unlink(TOLD) == 0)
-            board_post(request->nodes, note.tag, NULL, &(struct error){""});
-        if (request->is_first && is_swept(request->nodes))
+            board_post(request->node, note.tag, NULL, &(struct error){""});
+        if (request->is_first && is_swept(request->node))
             tell_job(request, NULL);
         return;
     }

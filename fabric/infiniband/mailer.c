@@ -140,12 +140,13 @@ static void make_ready(struct mailer *mailer, struct station *station)
     if (station->is_engaged || !station->first)
         return;
     station->is_engaged = true;
-    station->next_ready = NULL;
-    if (mailer->first_ready)
+    station->next_ready = station->is_continuing ? mailer->first_ready : NULL;
+    if (mailer->first_ready && !station->is_continuing)
         mailer->last_ready->next_ready = station;
     else
         mailer->first_ready = station;
-    mailer->last_ready = station;
+    if (!station->next_ready)
+        mailer->last_ready = station;
 }
 
 void mailer_post(struct mailer *mailer, struct device *device, const struct query_kind *kind,
@@ -161,6 +162,7 @@ void mailer_post(struct mailer *mailer, struct device *device, const struct quer
         station->first = query;
     if (!query->next)
         station->last = query;
+    station->is_continuing |= is_next;
     make_ready(mailer, station);
 }
 
@@ -211,6 +213,7 @@ static void start_next(struct mailer *mailer)
 
     mailer->first_ready = station->next_ready;
     station->first = query->next;
+    station->is_continuing = false;
     *slot = (struct slot){.station = station, .query = *query};
     free(query);
     if (!slot->query.kind->word(mailer, slot->query.subject, &slot->request))

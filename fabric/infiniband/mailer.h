@@ -27,7 +27,6 @@ struct query_kind {
 
 /* What is known of a device for the length of one survey. */
 struct station {
-    bool lacks_cable_info;
     bool lacks_registers;
     bool has_registers;
     bool has_extended_speeds;
@@ -39,6 +38,7 @@ struct station {
     struct query *last;
     struct station *next_ready;
     bool is_engaged;
+    bool is_continuing;
     bool has_answered;
     unsigned silences;
 
@@ -66,7 +66,7 @@ struct port *mailer_home(struct port *port);
 /* Address a request to a port's device, or with is_through to whatever lies beyond the port. */
 bool mailer_address(struct request *request, struct port *port, bool is_through);
 
-/* Queue a query on a device, ahead of its others if it continues one. */
+/* Queue a query on a device, ahead of all others if it continues one. */
 void mailer_post(struct mailer *mailer, struct device *device, const struct query_kind *kind,
                  void *subject, bool is_next);
 

@@ -30,6 +30,12 @@ static uint32_t word_at(const struct answer *answer, size_t offset)
     return reader_u32(&reader);
 }
 
+static void do_without_registers(struct reading *reading)
+{
+    reading->is_by_register = false;
+    reading_take(reading, reading->lacks_cable_info ? FETCH_UNSUPPORTED : FETCH_ABSENT, NULL, 0);
+}
+
 static bool word_fetching(struct mailer *mailer, void *subject, struct request *request)
 {
     struct reading *reading = subject;
@@ -38,8 +44,7 @@ static bool word_fetching(struct mailer *mailer, void *subject, struct request *
     struct station_port *place = &station->ports[port->number];
 
     (void)mailer;
-    reading->is_by_register |=
-        station->lacks_cable_info || reading->span.page > CABLE_INFO_LAST_PAGE;
+    reading->is_by_register |= reading->span.page > CABLE_INFO_LAST_PAGE;
     if (port->device->kind != DEVICE_SWITCH)
         place->local = port->number;
     *request = (struct request){ASK_CABLE, .subject = port->number, .span = reading->span};
@@ -56,8 +61,7 @@ static bool word_fetching(struct mailer *mailer, void *subject, struct request *
         (!reading->is_by_register ||
          (!station->lacks_registers && request->lid != 0 && request->subject <= LOCAL_PORTS_MAX)))
         return true;
-    reading->is_by_register = false;
-    reading_take(reading, station->lacks_cable_info ? FETCH_UNSUPPORTED : FETCH_ABSENT, NULL, 0);
+    do_without_registers(reading);
     return false;
 }
 
@@ -87,8 +91,7 @@ static void hear_cable_info(struct mailer *mailer, struct reading *reading,
     } else if (trouble == CABLE_NOT_PLUGGED) {
         reading_take(reading, FETCH_UNSUPPORTED, NULL, 0);
     } else {
-        mailer_station(reading->port->device)->lacks_cable_info |=
-            trouble == 0 && answer->status != IB_MAD_STS_INV_ATTR_VALUE;
+        reading->lacks_cable_info = trouble == 0 && answer->status != IB_MAD_STS_INV_ATTR_VALUE;
         reading->is_by_register = true;
         post(mailer, reading);
     }
@@ -121,8 +124,10 @@ static void hear_register(struct mailer *mailer, struct reading *reading,
         return;
     }
     if (trouble != REGISTER_BAD_PARAMETER && (trouble != 0 || answer->status != 0)) {
-        station->lacks_registers = true;
-    } else if (request->question == ASK_PORT_MODULE) {
+        do_without_registers(reading);
+        return;
+    }
+    if (request->question == ASK_PORT_MODULE) {
         station->ports[reading->port->number].module =
             (word_at(answer, REQUEST_REGISTER + 4) & 0xff) + 1;
     } else {

@@ -34,8 +34,8 @@ static const char *const headings[COLUMNS] = {
     "toport destinationport destport dstport targetport bport portb switchport peerport remoteport "
     "port",
     "rate speed",
-    "serial serialnumber sn cableserial",
-    "part partnumber pn cablepart",
+    "serial serialnumber serialno sn cableserial",
+    "part partnumber partno pn cablepart",
 };
 
 struct sheet {

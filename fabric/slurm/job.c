@@ -47,6 +47,23 @@ int job_load(struct job *job, uint32_t id, bool with_parts, struct error *err)
     return job->nodes ? 0 : error_set(err, "%s has no nodes yet", name);
 }
 
+int job_load_step(struct job *job, uint32_t id, uint32_t step, struct error *err)
+{
+    job_step_info_response_msg_t *found = NULL;
+
+    *job = (struct job){.id = id};
+    if (compat_load_steps(id, &found) != SLURM_SUCCESS)
+        return board_fail(err, "describe", "the job's steps");
+    for (uint32_t i = 0; i < found->job_step_count; i++) {
+        const job_step_info_t *it = &found->job_steps[i];
+
+        if (it->step_id.job_id == id && it->step_id.step_id == step && it->nodes)
+            add_nodes(job, it->nodes);
+    }
+    slurm_free_job_step_info_response_msg(found);
+    return job->nodes ? 0 : job_load(job, id, true, err);
+}
+
 void job_clear(struct job *job)
 {
     free(job->nodes);

@@ -19,6 +19,7 @@ struct summary {
 
 /* with_parts adds the nodes of a heterogeneous job's other parts. Clear it even after a failure. */
 int job_load(struct job *job, uint32_t id, bool with_parts, struct error *err);
+int job_load_step(struct job *job, uint32_t id, uint32_t step, struct error *err); /* nodes only */
 void job_clear(struct job *job);
 
 /* Is a node in the list? A fast test for many, after one call. */

@@ -11,6 +11,7 @@ struct reading {
 
     /* For the transport. */
     bool is_by_register;
+    bool lacks_cable_info;
     unsigned tries;
 
     /* Private. */

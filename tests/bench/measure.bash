@@ -2,7 +2,7 @@
 # Shared by the benchmarks. Contenders take turns, so that they meet the same machine.
 
 RUNS=${RUNS:-7}
-USER_SHELL=(setpriv --reuid=user --regid="$(id -g user)" --init-groups)
+USER_SHELL=(setpriv --reuid=user --regid="$(id -g user 2>/dev/null || true)" --init-groups)
 
 user() {
     "${USER_SHELL[@]}" "$@"

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # Cluster tests run as root on the login node of ./dev cluster, and start jobs as "user".
 
-load expect
+load ../cluster/expect
 
 STATE=/run/cluster
 SHARED_DATA=$BATS_TEST_DIRNAME/../../../shared/data
@@ -17,7 +17,7 @@ setup() {
 # Every test ends by showing that the cluster is as it was.
 teardown() {
     local undo
-    for undo in "${UNDO[@]}"; do eval "$undo"; done
+    for undo in "${UNDO[@]}" "${LAST_UNDO:-}"; do eval "$undo"; done
     cp "$WORK/.plugstack.conf" /etc/slurm/plugstack.conf
     cd / && rm -rf "$WORK"
     if ! eventually cluster_is_clean; then
