@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 enum {
     CHUNK = 16384
 };
@@ -60,10 +62,14 @@ char *file_text(struct buffer *contents, struct error *err)
     char *out = text;
 
     for (const char *in = text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0); *in; in++) {
-        if (*in != '\r')
+        if (strncmp(in, NO_BREAK_SPACE, 2) == 0) {
+            *out++ = ' ';
+            in++;
+        } else if (*in != '\r') {
             *out++ = *in;
-        else if (in[1] != '\n')
+        } else if (in[1] != '\n') {
             *out++ = '\n';
+        }
     }
     *out = '\0';
     return text;

@@ -12,7 +12,7 @@ struct buffer *file_read(const char *path, size_t limit, struct error *err);
 
 bool file_is_utf16(const struct buffer *contents);
 
-/* The contents as a string within the buffer, with no byte order mark and lines that end in LF. */
+/* The contents as a string within the buffer, with no byte order mark, plain spaces, and LF. */
 char *file_text(struct buffer *contents, struct error *err);
 
 /* Readers see the old contents or the new, whatever happens. Writers must take turns. */

@@ -57,7 +57,10 @@ if HAVE_CHECK
 TESTS = unit-tests
 check_PROGRAMS = unit-tests
 unit_tests_SOURCES = \
+	tests/fixture/plug.c \
+	tests/unit/cable.c \
 	tests/unit/coll.c \
+	tests/unit/fabric.c \
 	tests/unit/grove.c tests/unit/grove.h \
 	tests/unit/limits.c \
 	tests/unit/main.c tests/unit/unit.h \
@@ -65,7 +68,8 @@ unit_tests_SOURCES = \
 	tests/unit/report.c \
 	tests/unit/text.c \
 	tests/unit/wire.c
-unit_tests_LDADD = libagent.la $(CHECK_LIBS)
+unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DTEST_DATA='"$(srcdir)/tests/data"'
+unit_tests_LDADD = libfabric.la libagent.la $(CHECK_LIBS)
 else
 check-local:
 	@echo 'make check needs Check: install check (Debian) or check-devel (RPM)' >&2; false

@@ -1,7 +1,6 @@
 #!/bin/bash
-# ./dev demo: runs on the cluster's login node as an ordinary user, and checks what it shows.
+# ./dev demo: runs on the cluster's login node as the admin and then as a user, and checks what it shows.
 set -uo pipefail
-cd "$HOME" || exit
 
 # show TITLE STATUS PATTERN COMMAND...: the command must end so, and print that.
 show() {
@@ -17,7 +16,20 @@ show() {
     fi
 }
 
-show 'A four-node cluster' 0 idle sinfo
+if ((EUID == 0)); then
+    script=$(realpath "$0")
+    cd /run/cluster/fabric || exit
+    show 'A four-node cluster' 0 idle sinfo
+    printf '%s\n' '* * kind=aoc' '0x0000000000100001 2 temperature=85' >rules
+    show "The admin sweeps a simulated fabric" 0 '13 ok, 2 degraded' srig fabric sweep
+    HOME=/run/cluster/home/user exec setpriv --reuid=user --regid="$(id -g user)" --init-groups "$script"
+fi
+cd "$HOME" || exit
+
+show 'Its links, worst first' 0 '^degraded .*temperature 85 C' srig fabric show
+show "A node's verdict and cable" 0 'Comment=.*1x HDR is narrower' sh -c 'scontrol show node n4 | grep Comment'
+show 'Jobs keep off the bad links' 0 '^n1$' srun --constraint=fabric_ok --fabric=require,report hostname
+show 'Or refuse to start on one' 1 'n4 is degraded.*cable Acme' srun -w n4 --fabric=require hostname
 
 show '64 ranks run every collective, and each checks every byte' 0 'shared memory' \
     env MPIRUN_CLIENT_DEBUG=1 srun -N4 -n64 --mpi=pmgr pmgr-play open barrier bcast=1000,7 \

@@ -4,8 +4,8 @@
 
 int main(void)
 {
-    TCase *const cases[] = {coll_case(),   limits_case(), pmi_case(),
-                            report_case(), text_case(),   wire_case()};
+    TCase *const cases[] = {cable_case(), coll_case(),   fabric_case(), limits_case(),
+                            pmi_case(),   report_case(), text_case(),   wire_case()};
     Suite *suite = suite_create("rigging");
 
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {

@@ -9,7 +9,9 @@
 /* Run a test once for each row of a table; Check calls the index _i. */
 #define ADD_TABLE_TEST(tcase, test, table) tcase_add_loop_test(tcase, test, 0, ARRAY_LENGTH(table))
 
+TCase *cable_case(void);
 TCase *coll_case(void);
+TCase *fabric_case(void);
 TCase *limits_case(void);
 TCase *pmi_case(void);
 TCase *report_case(void);
