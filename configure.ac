@@ -81,5 +81,5 @@ AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WARNINGS])
 AC_SUBST([WERROR])
 
-AC_CONFIG_FILES([Makefile mpi/pmgr/client/pmgr_collective.pc])
+AC_CONFIG_FILES([Makefile mpi/pmgr/client/pmgr_collective.pc mpi/impi/client/rigging_impi.pc])
 AC_OUTPUT

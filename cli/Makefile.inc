@@ -13,6 +13,7 @@ srig_SOURCES = \
 	cli/fabric/sweep.c \
 	cli/fabric/topology.c \
 	cli/fabric/verify.c \
+	cli/impi.c \
 	cli/kill.c \
 	cli/limit.c \
 	cli/main.c cli/srig.h \

@@ -16,6 +16,7 @@ static const struct srig_command subcommands[] = {
     {"wait", srig_wait, "Wait until the ranks' trees are empty"},
     {"limit", srig_limit, "Show or change the ranks' limits"},
     {"spawn", srig_spawn, "Start programs as one MPI world"},
+    {"impi", srig_impi, "Join separate jobs into one world"},
     {"fabric", srig_fabric, "Check the fabric's cables"},
     {"steps", srig_steps, NULL},
     {0},

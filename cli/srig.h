@@ -26,6 +26,7 @@ int srig_kill(int argc, char *argv[]);
 int srig_wait(int argc, char *argv[]);
 int srig_limit(int argc, char *argv[]);
 int srig_spawn(int argc, char *argv[]);
+int srig_impi(int argc, char *argv[]);
 int srig_fabric(int argc, char *argv[]);
 int srig_steps(int argc, char *argv[]);
 

@@ -73,7 +73,27 @@ int net_listen(struct net_ports ports, struct error *err)
                      ports.low, ports.high);
 }
 
+static int bind_to(int fd, int family, const char *source)
+{
+    const struct addrinfo hints = {.ai_family = family, .ai_flags = AI_NUMERICHOST};
+    struct addrinfo *found = NULL;
+
+    /* One of the other family cannot be the source, and the kernel then chooses. */
+    if (!source || getaddrinfo(source, NULL, &hints, &found) != 0)
+        return 0;
+
+    int result = bind(fd, found->ai_addr, found->ai_addrlen);
+
+    freeaddrinfo(found);
+    return result;
+}
+
 int net_dial(const struct net_address *address, struct error *err)
+{
+    return net_dial_from(address, NULL, err);
+}
+
+int net_dial_from(const struct net_address *address, const char *source, struct error *err)
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST};
     struct addrinfo *found = NULL;
@@ -88,7 +108,8 @@ int net_dial(const struct net_address *address, struct error *err)
 
     if (fd < 0) {
         error_set(err, "%m");
-    } else if (connect(fd, found->ai_addr, found->ai_addrlen) < 0 && errno != EINPROGRESS) {
+    } else if (bind_to(fd, found->ai_family, source) < 0 ||
+               (connect(fd, found->ai_addr, found->ai_addrlen) < 0 && errno != EINPROGRESS)) {
         error_set(err, "%m");
         close(fd);
         fd = -1;

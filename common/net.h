@@ -23,6 +23,9 @@ int net_listen(struct net_ports ports, struct error *err);
 /* Start to connect. Returns a non-blocking socket, or -1. */
 int net_dial(const struct net_address *address, struct error *err);
 
+/* Likewise, from one of this host's addresses. */
+int net_dial_from(const struct net_address *address, const char *source, struct error *err);
+
 /* This end of a socket. The host is "" if it is loopback, which other nodes cannot use. */
 struct net_address net_local_address(int fd);
 

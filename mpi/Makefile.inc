@@ -2,10 +2,16 @@
 noinst_LTLIBRARIES += libwire.la
 libwire_la_SOURCES = \
 	mpi/coll/pattern.c mpi/coll/pattern.h \
+	mpi/impi/duct.c mpi/impi/duct.h \
+	mpi/impi/packet.h \
 	mpi/pmgr/mailbox.h \
 	mpi/pmgr/wire.c mpi/pmgr/wire.h \
 	mpi/pmi/store.c mpi/pmi/store.h \
 	mpi/pmi/wire.c mpi/pmi/wire.h
+
+# What the agent and rigging.so both need.
+noinst_LTLIBRARIES += libterms.la
+libterms_la_SOURCES = mpi/impi/terms.c mpi/impi/terms.h
 
 noinst_LTLIBRARIES += libagent.la
 libagent_la_SOURCES = \
@@ -19,6 +25,17 @@ libagent_la_SOURCES = \
 	mpi/contain/journal.c mpi/contain/journal.h \
 	mpi/contain/overseer.c mpi/contain/overseer.h \
 	mpi/contain/report.c mpi/contain/report.h \
+	mpi/impi/address.c mpi/impi/address.h \
+	mpi/impi/atlas.c mpi/impi/atlas.h \
+	mpi/impi/dispatch.h \
+	mpi/impi/embassy.c mpi/impi/embassy.h \
+	mpi/impi/envoy.c mpi/impi/envoy.h \
+	mpi/impi/startup/command.h \
+	mpi/impi/startup/delegate.c mpi/impi/startup/delegate.h \
+	mpi/impi/startup/labels.c mpi/impi/startup/labels.h \
+	mpi/impi/startup/nameplate.c mpi/impi/startup/nameplate.h \
+	mpi/impi/startup/rendezvous.c mpi/impi/startup/rendezvous.h \
+	mpi/impi/startup/server.c mpi/impi/startup/server.h \
 	mpi/pmgr/door.c mpi/pmgr/door.h \
 	mpi/pmgr/gate.c mpi/pmgr/gate.h \
 	mpi/pmgr/server.c mpi/pmgr/server.h \
@@ -59,7 +76,7 @@ libagent_la_SOURCES = \
 	mpi/world/topology.c mpi/world/topology.h \
 	mpi/world/venue.c mpi/world/venue.h \
 	mpi/world/world.c mpi/world/world.h
-libagent_la_LIBADD = libwire.la libcommon.la $(MUNGE_LIBS)
+libagent_la_LIBADD = libterms.la libwire.la libcommon.la $(MUNGE_LIBS)
 
 pkglibexec_PROGRAMS += rigging-agent
 rigging_agent_SOURCES = \
@@ -90,9 +107,20 @@ rigging_topology_SOURCES = mpi/world/finder.c
 rigging_topology_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS)
 rigging_topology_LDADD = $(HWLOC_LIBS)
 
+pkglibexec_PROGRAMS += rigging-relay
+rigging_relay_SOURCES = \
+	mpi/impi/relay/flow.c \
+	mpi/impi/relay/gather.c \
+	mpi/impi/relay/inbox.c \
+	mpi/impi/relay/inward.c \
+	mpi/impi/relay/main.c mpi/impi/relay/relay.h \
+	mpi/impi/relay/outward.c \
+	mpi/impi/relay/ranks.c
+rigging_relay_LDADD = libagent.la
+
 # See helper.c.
 install-exec-hook:
-	cd '$(DESTDIR)$(pkglibexecdir)' && chmod go-r rigging-pmix rigging-topology
+	cd '$(DESTDIR)$(pkglibexecdir)' && chmod go-r rigging-pmix rigging-relay rigging-topology
 
 # Apart from Slurm's libraries of the same names. --mpi=auto puts them on the loader's path.
 pmidir = $(pkglibdir)/pmi
@@ -127,3 +155,17 @@ include_HEADERS = \
 	mpi/pmgr/client/pmgr_collective_common.h \
 	mpi/pmgr/client/pmgr_collective_mpirun.h
 pkgconfig_DATA = mpi/pmgr/client/pmgr_collective.pc
+
+lib_LTLIBRARIES += librigging_impi.la
+librigging_impi_la_SOURCES = \
+	mpi/impi/client/calls.c \
+	mpi/impi/client/pool.c \
+	mpi/impi/client/receive.c \
+	mpi/impi/client/send.c \
+	mpi/impi/client/session.c \
+	mpi/impi/client/world.h
+librigging_impi_la_LIBADD = libwire.la libguest.la
+librigging_impi_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -export-symbols-regex '^impi_' \
+	-Wl,--gc-sections -Wl,-Bsymbolic
+include_HEADERS += mpi/impi/client/rigging_impi.h
+pkgconfig_DATA += mpi/impi/client/rigging_impi.pc

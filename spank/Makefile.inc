@@ -18,7 +18,7 @@ rigging_la_SOURCES = \
 	spank/rigging.c \
 	spank/settings.c spank/settings.h \
 	spank/ward.c spank/ward.h
-rigging_la_LIBADD = libcompat.la libledger.la libguest.la
+rigging_la_LIBADD = libcompat.la libledger.la libterms.la libguest.la
 # It has an exit handler, so it must stay loaded.
 rigging_la_LDFLAGS = $(PLUGIN_LDFLAGS) -pthread -Wl,-z,nodelete \
 	-export-symbols-regex '^(slurm_spank_|plugin_|spank_plugin_version|rigging_bridge)'

@@ -152,10 +152,16 @@ static int issue_ticket(int argc, char *argv[], struct error *err)
     return 0;
 }
 
+/* An MPI type is asked for the step's exit code; for the rest we must impose it. */
+static bool has_own_exit_code(void)
+{
+    return client.setup.contained || client.setup.is_mustered || client.setup.has_impi;
+}
+
 /* SPANK gives a plugin no other say in how srun exits. This runs after every plugin's last hook. */
 static void impose_exit_code(void)
 {
-    if (!(client.setup.contained || client.setup.is_mustered) || !client.has_exit_code)
+    if (!has_own_exit_code() || !client.has_exit_code)
         return;
     fflush(NULL);
     _exit(client.exit_code);
@@ -186,15 +192,18 @@ int client_options_read(int argc, char *argv[])
     const struct options *options = options_get();
     struct limits_text asked = limits_format(&options->asked);
     struct error unless_needed;
+    char impi[32];
 
     if (getenv(PLAN_PARENT_VARIABLE))
         snprintf(client.setup.parent, sizeof(client.setup.parent), "%s",
                  getenv(PLAN_PARENT_VARIABLE));
     unsetenv(PLAN_PARENT_VARIABLE);
     unsetenv(LAUNCH_REFUSAL_VARIABLE);
+    snprintf(impi, sizeof(impi), "+%s", options->impi ? options->impi->interface : "");
     if (++client.part_count > 1)
         issue_ticket(argc, argv, &unless_needed);
     if (set_if(options->contain, LAUNCH_LIMITS_VARIABLE, asked.text[0] ? asked.text : ",") == 0 &&
+        set_if(options->impi, LAUNCH_IMPI_VARIABLE, impi) == 0 &&
         set_if(options->events_file, LAUNCH_FOLLOW_VARIABLE, "1") == 0)
         return client_pass_fabric();
     slurm_error("rigging: cannot prepare the step: %m");
@@ -265,13 +274,16 @@ int client_start(spank_t spank, int argc, char *argv[])
     bool is_normal = client.setup.step <= SLURM_MAX_NORMAL_STEP_ID;
 
     client.setup.contained = is_normal && options_get()->contain;
+    client.setup.has_impi = is_normal && options_get()->impi;
+    if (client.setup.has_impi)
+        client.setup.impi = *options_get()->impi;
     client.setup.is_mustered = is_normal && options_get()->requires_fabric;
 
     uint32_t step = client.part_count == 1 ? client.setup.step : CHECK_WHOLE_JOB;
     bool failed = client.setup.is_mustered && fabric_require_job(client.setup.job, step, &err) < 0;
 
-    if (!failed && (client.setup.contained || client.setup.is_mustered ||
-                    launch_mpi_of(getenv("SLURM_MPI_TYPE")) != CONTROL_MPI_NONE))
+    if (!failed &&
+        (has_own_exit_code() || launch_mpi_of(getenv("SLURM_MPI_TYPE")) != CONTROL_MPI_NONE))
         failed = issue_ticket(argc, argv, &err) < 0 || start_agent(&err) < 0;
     client.owes_report = !failed && is_normal && options_get()->reports_fabric;
     if (client.listening && !client.watching)

@@ -29,6 +29,8 @@ struct wishes {
     struct limits limits;
     enum choice report;
     char events_file[PATH_MAX];
+    enum choice has_impi;
+    struct impi_terms impi;
     bool has_fabric;
     bool requires_fabric;
     bool reports_fabric;
@@ -120,6 +122,12 @@ static int take_fabric(const char *value, struct wishes *wishes, struct error *e
     return 0;
 }
 
+static int take_impi(const char *value, struct wishes *wishes, struct error *err)
+{
+    wishes->has_impi = read_choice(value) == NO ? NO : YES;
+    return wishes->has_impi == NO ? 0 : impi_terms_parse(value, &wishes->impi, err);
+}
+
 /* Only Slurm knows where plugstack.conf is, and how to read it. */
 static int take_site(const char *value, struct wishes *wishes, struct error *err)
 {
@@ -158,6 +166,8 @@ static const struct known_option {
      "Contain, and append the ranks' events to FILE as JSON lines."},
     {"contain-report", "SLURM_RIGGING_CONTAIN_REPORT", take_report, MAY_HAVE_VALUE, "off",
      "Contain, and print each rank's accounts at the end."},
+    {"impi", "SLURM_RIGGING_IMPI", take_impi, NEEDS_VALUE, "TERMS",
+     "Join other jobs in one world: name=NAME,client=0,clients=2, or server=HOST:PORT,client=0."},
     {"fabric", "SLURM_RIGGING_FABRIC", take_fabric, NEEDS_VALUE, "require,report",
      "Refuse to start on a link that is not ok; end with the links whose errors rose."},
     {"rigging-site", NULL, take_site, NO_VALUE, NULL, "Print what srig needs to know, and exit."},
@@ -218,6 +228,8 @@ static void apply(const struct wishes *wishes, struct options *options)
         options->report = wishes->report == YES;
     if (wishes->events_file[0])
         options->events_file = wishes->events_file;
+    if (wishes->has_impi != UNSAID)
+        options->impi = wishes->has_impi == YES ? &wishes->impi : NULL;
     if (wishes->has_fabric) {
         options->requires_fabric = wishes->requires_fabric;
         options->reports_fabric = wishes->reports_fabric;
@@ -265,6 +277,8 @@ int options_settle(void)
         result =
             error_set(&err, "the parts of a heterogeneous step share their limits; give "
                             "--contain before the first ':', and use srig limit for some ranks");
+    if (result == 0 && options.impi && options.impi->server[0] && spank_context() == S_CTX_LOCAL)
+        result = impi_key_find(options.impi->wants_no_key, &(struct impi_key){0}, &err);
     state.settled = options;
     if (result < 0)
         slurm_error("rigging: %s", err.text);
@@ -289,7 +303,7 @@ void options_bequeath(char *heritage, size_t size)
             0);
     if (events && (events[0] == '/' || getcwd(directory, sizeof(directory))))
         fprintf(out, "--contain-events=%s%s%s%c", directory, directory[0] ? "/" : "", events, 0);
-    fprintf(out, "--fabric=off%c", 0);
+    fprintf(out, "--fabric=off%c--impi=off%c", 0, 0);
     if (options->has_mpi_timeout)
         fprintf(out, "--mpi-timeout=%us%c", options->mpi_timeout_s, 0);
     fclose(out);

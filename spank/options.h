@@ -17,6 +17,7 @@ struct options {
     const char *events_file; /* NULL for none */
     bool requires_fabric;
     bool reports_fabric;
+    const struct impi_terms *impi; /* NULL for none */
 };
 
 void options_register(spank_t spank, int argc, char *argv[]);

@@ -146,6 +146,20 @@ static void check_fabric(spank_t spank)
         fabric_require_job(remote.job, CHECK_WHOLE_JOB, &setup.objection);
 }
 
+/* The root agent has the deadline for the other clients. */
+static void take_impi(spank_t spank)
+{
+    char value[sizeof(setup.impi.interface) + 1];
+
+    get_variable(spank, LAUNCH_IMPI_VARIABLE, value, sizeof(value));
+    spank_unsetenv(spank, LAUNCH_IMPI_VARIABLE);
+    setup.has_impi = value[0];
+    if (!setup.has_impi)
+        return;
+    TEXT_APPEND(setup.impi.interface, "%s", value + 1);
+    remote.agent.patience_ms = -1;
+}
+
 /* Not in user_init: with SlurmdParameters=contain_spank, that runs in a short-lived clone. */
 void remote_start(spank_t spank, int argc, char *argv[])
 {
@@ -167,9 +181,11 @@ void remote_start(spank_t spank, int argc, char *argv[])
     charter.follow = take_flag(spank, LAUNCH_FOLLOW_VARIABLE);
     charter.policy = remote.site.contain;
     check_fabric(spank);
+    take_impi(spank);
     /* A batch script or salloc's shell may have the variables, for the steps that it starts. */
-    remote.wanted = (setup.mpi != CONTROL_MPI_NONE || setup.contained || setup.is_mustered) &&
-                    remote.step <= SLURM_MAX_NORMAL_STEP_ID;
+    remote.wanted =
+        (setup.mpi != CONTROL_MPI_NONE || setup.contained || setup.is_mustered || setup.has_impi) &&
+        remote.step <= SLURM_MAX_NORMAL_STEP_ID;
     remote.started = remote.wanted && site_is_valid && describe_step(spank, &remote.trouble) == 0 &&
                      start_helpers(spank, &charter, &remote.trouble) == 0;
     spank_unsetenv(spank, LAUNCH_TICKET_VARIABLE);

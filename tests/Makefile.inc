@@ -2,12 +2,18 @@ EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/data tests/fab
 
 # Programs for the demo, the cluster tests and the benchmarks. Only ./dev builds them.
 LAB = pmgr-launch pmgr-play pmi1-tour pmi2-play pmix-play replay-api replay-wire tree-play \
-	mpi-spawn mpich-play openmpi-play
+	impi-mate impi-pace impi-play mpi-spawn mpich-play openmpi-play
 EXTRA_PROGRAMS = $(LAB)
 CLEANFILES += $(LAB)
 PLAY = tests/programs/play.c tests/programs/play.h
 TRANSCRIPT = tests/programs/transcript.c tests/programs/transcript.h
 
+impi_mate_SOURCES = tests/programs/impi-mate.c tests/programs/either.h
+impi_mate_LDADD = librigging_impi.la
+impi_pace_SOURCES = tests/programs/impi-pace.c tests/programs/either.h
+impi_pace_LDADD = librigging_impi.la
+impi_play_SOURCES = tests/programs/impi-play.c $(PLAY)
+impi_play_LDADD = librigging_impi.la
 pmgr_launch_SOURCES = tests/programs/pmgr-launch.c
 pmgr_launch_LDADD = libpmgr_collective.la
 pmgr_play_SOURCES = tests/programs/pmgr-play.c $(PLAY)

@@ -26,7 +26,7 @@ extern const struct argp_child setup_children[];
 void setup_override(struct setup *setup, const char *key, const char *value,
                     struct argp_state *state);
 
-int setup_read(const struct setup *setup, struct config *config, struct error *err);
+int setup_read(const struct setup *setup, struct config *config, struct error *trouble);
 
 /* The last sweep's findings. Warns if they are partial or old. */
 struct fabric *setup_load(const struct setup *setup);

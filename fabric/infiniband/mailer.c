@@ -121,14 +121,15 @@ static struct port *via(struct port *port)
 
 bool mailer_address(struct request *request, struct port *port, bool is_through)
 {
-    struct port *last = is_through ? port : via(port);
+    struct port *before = via(port);
+    struct port *last = is_through ? port : before;
     int count = 0;
 
+    request->lid = mailer_home(port)->lid;
     for (struct port *hop = last; hop; hop = via(hop))
         count++;
     if (count >= IB_SUBNET_PATH_HOPS_MAX)
         return false;
-    request->lid = mailer_home(port)->lid;
     request->path.cnt = count;
     for (struct port *hop = last; hop; hop = via(hop))
         request->path.p[count--] = hop->number;
@@ -188,18 +189,19 @@ static void transmit(struct mailer *mailer, struct slot *slot)
 {
     struct survey *survey = mailer->survey;
     struct packet packet = {0};
-    size_t class = 0;
+    int agent = -1;
 
-    while (classes[class] != request_class(slot->request.question))
-        class ++;
+    for (size_t i = 0; i < ARRAY_LENGTH(classes); i++) {
+        if (classes[i] == request_class(slot->request.question))
+            agent = mailer->agents[i];
+    }
     slot->transaction = ++mailer->serial << SLOT_BITS | (uint32_t)(slot - mailer->slots);
     slot->sent_us = clock_now_us();
 
     int length = request_build(packet.bytes, &slot->request, &mailer->keys, slot->transaction);
 
     if (slot->tries++ == TRIES || !survey_goes_on(survey) || length < 0 ||
-        umad_send(mailer->fd, mailer->agents[class], packet.bytes, length,
-                  (int)survey->config->timeout_ms, 0) < 0)
+        umad_send(mailer->fd, agent, packet.bytes, length, (int)survey->config->timeout_ms, 0) < 0)
         conclude(mailer, slot, NULL);
     else
         survey->requests++;

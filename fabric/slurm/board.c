@@ -46,7 +46,7 @@ int board_load(struct board *board, const char *node, struct error *err)
     for (size_t i = 0; i < 2 * count; i++) {
         struct alias *alias = &board->aliases[i];
 
-        alias->node = &board->nodes->node_array[i % count];
+        alias->node = &board->nodes->node_array[i < count ? i : i - count];
 
         const char *name = i < count ? alias->node->name : alias->node->node_hostname;
 

@@ -4,14 +4,13 @@
 #include "fabric/view/view.h"
 
 /* A node's adapters are one vertex. Graphviz merges vertices that are declared twice. */
-static struct label declare(const struct link *link, const struct port *end, FILE *out)
+static struct label declare(const struct link *link, size_t which, FILE *out)
 {
-    const struct device *device = end ? end->device : NULL;
+    const struct device *device = link->ends[which] ? link->ends[which]->device : NULL;
     struct label id = {""};
 
     if (!device)
-        TEXT_APPEND(id.text, "beyond %s/%u", label_guid(link->ends[0]->device).text,
-                    link->ends[0]->number);
+        TEXT_APPEND(id.text, "beyond %s", label_link(link).text);
     else
         TEXT_APPEND(id.text, "%s", device->node[0] ? device->node : label_guid(device).text);
     quote(out, "  ", id.text);
@@ -32,8 +31,8 @@ void view_graphviz(const struct view *view, FILE *out)
     fputs("graph fabric {\n  rankdir=BT;\n", out);
     for (size_t i = 0; i < view->count; i++) {
         const struct link *link = view->links[i];
-        const struct label from = declare(link, link->ends[0], out);
-        const struct label to = declare(link, link->ends[1], out);
+        const struct label from = declare(link, 0, out);
+        const struct label to = declare(link, 1, out);
         char finding[2 * FABRIC_TEXT_MAX] = "";
 
         quote(out, "  ", from.text);

@@ -12,6 +12,7 @@
 #define RIGGING_CONTROL_H
 
 #include "common/error.h"
+#include "mpi/impi/terms.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -62,6 +63,8 @@ struct control_setup {
     bool contained;
     bool is_mustered;
     enum control_mpi mpi;
+    bool has_impi;
+    struct impi_terms impi; /* a node has only the interface, which is the job's text */
 
     /* For the root. */
     uint64_t step_key;

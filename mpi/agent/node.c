@@ -10,6 +10,7 @@
 #include "mpi/agent/bootstrap.h"
 #include "mpi/agent/muster.h"
 #include "mpi/contain/courier.h"
+#include "mpi/impi/embassy.h"
 #include "mpi/tree/join.h"
 #include "mpi/tree/lobby.h"
 #include "mpi/tree/mesh.h"
@@ -38,6 +39,7 @@ struct node {
     struct mesh *mesh;
     struct bootstrap *mpi;   /* NULL unless the step asks for it */
     struct courier *courier; /* likewise, and until the node is announced */
+    struct embassy *embassy; /* NULL unless the step asks for it */
     struct muster muster;
     bool started;
     struct error trouble; /* if not started, why not */
@@ -68,6 +70,7 @@ static void answer_start(struct node *node, uint32_t local, int socket)
     answer.may_start = node->started && !tree_is_ending(mesh_tree(node->mesh)) &&
                        (!node->mpi || bootstrap_start(node->mpi, local, environment, &pmi_fd,
                                                       &answer.trouble) == 0);
+    embassy_put_environment(node->embassy, local, environment);
     if (environment->length > 0)
         memcpy(answer.environment, environment->data,
                MIN(environment->length, sizeof(answer.environment) - 2));
@@ -80,7 +83,8 @@ static void answer_start(struct node *node, uint32_t local, int socket)
 static void answer_waiting_tasks(struct node *node)
 {
     if (node->started && !tree_is_ending(mesh_tree(node->mesh)) &&
-        (node->muster.is_pending || (node->mpi && !bootstrap_is_ready(node->mpi))))
+        (node->muster.is_pending || !embassy_is_ready(node->embassy) ||
+         (node->mpi && !bootstrap_is_ready(node->mpi))))
         return;
     for (uint32_t local = 0; node->waiting_count > 0; local++) {
         struct task *task = &node->tasks.all[local];
@@ -107,7 +111,7 @@ static void on_review(EVENT_UNUSED, void *arg)
     if (!node->started || !mesh_has_parent(node->mesh)) {
         event_base_loopbreak(node->base);
     } else if (!mesh_is_needed(node->mesh) && !timer_running(node->goodbye) &&
-               !courier_is_open(node->courier) &&
+               !courier_is_open(node->courier) && embassy_is_done(node->embassy) &&
                (!node->mpi || bootstrap_is_done(node->mpi) ||
                 tree_is_ending(mesh_tree(node->mesh)))) {
         mesh_say_goodbye(node->mesh);
@@ -123,6 +127,7 @@ static void on_ended(void *arg)
         courier_end(node->courier);
     else
         tasks_kill(&node->tasks);
+    embassy_end(node->embassy);
     on_changed(node);
 }
 
@@ -136,6 +141,7 @@ static void on_task_exited(void *arg, uint32_t local, int status)
     node->tasks.exited_count++;
     if (node->mpi)
         bootstrap_exited(node->mpi, local, status);
+    embassy_exited(node->embassy, local, status);
     on_changed(node);
 }
 
@@ -169,6 +175,7 @@ static void announce(struct node *node, const struct control_task *task)
         muster_answer(&node->muster, node->setup->objection.text);
     if (node->mpi)
         bootstrap_open(node->mpi, task);
+    embassy_open(node->embassy);
     if (node->warden >= 0)
         node->courier = courier_create(node->base, node->mesh, node->warden, &ops, node);
 }
@@ -275,6 +282,9 @@ static void on_joined(void *arg, const struct join_terms *terms, struct link *pa
 
     int keepsake = node->mpi ? bootstrap_keepsake(node->mpi) : -1;
 
+    if (node->setup->has_impi)
+        node->embassy =
+            embassy_create(node->base, mesh_tree(node->mesh), node->setup, on_changed, node);
     node->started = true;
     mesh_attach(node->mesh, parent);
     local_send(AGENT_CONTROL_FD, &ready, sizeof(ready), &keepsake, keepsake >= 0);
@@ -341,6 +351,7 @@ void node_run(struct event_base *base, const struct control_setup *setup, int pm
     start(&node);
     event_base_dispatch(base);
 
+    embassy_destroy(node.embassy);
     courier_destroy(node.courier);
     bootstrap_destroy(node.mpi);
     lobby_destroy(node.lobby);

@@ -7,6 +7,7 @@
 #include "mpi/coll/stopwatch.h"
 #include "mpi/contain/desk.h"
 #include "mpi/contain/overseer.h"
+#include "mpi/impi/envoy.h"
 #include "mpi/tree/join.h"
 #include "mpi/tree/lobby.h"
 #include "mpi/tree/mesh.h"
@@ -29,6 +30,7 @@ struct root {
     struct mesh *mesh; /* from the first node's call */
     struct rollcall *rollcall;
     struct muster muster;
+    struct envoy *envoy; /* under --impi */
     struct scoreboard *scoreboard;
     struct doorbell *doorbell;
     struct hub hub;            /* under --mpi=auto */
@@ -76,6 +78,7 @@ static void pass_verdict(struct root *root, const struct failure *failure)
         verdict.message = failure->why;
     if (!tree_is_ending(tree) || verdict.lost)
         report(&verdict);
+    envoy_fail(root->envoy, failure->why.text);
     tree_end(tree);
 }
 
@@ -216,6 +219,8 @@ static void open_tree(struct root *root)
                  &family_ops, root);
     if (root->setup->is_mustered)
         muster_open_root(&root->muster, tree);
+    if (root->setup->has_impi)
+        root->envoy = envoy_create(root->base, tree, root->setup, report);
     if (terms->wants_times)
         root->scoreboard = scoreboard_create(tree, print_line);
     if (root->overseer)
@@ -291,6 +296,7 @@ void root_run(struct event_base *base, const struct control_setup *setup,
     event_base_dispatch(base);
     conclude(&root);
 
+    envoy_destroy(root.envoy);
     overseer_destroy(root.overseer);
     event_free(root.leniency);
     event_free(root.patience);

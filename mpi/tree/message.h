@@ -42,6 +42,11 @@ enum message_type {
     MESSAGE_PRESENT, /* up: one node has no objection */
     MESSAGE_GO,      /* down */
 
+    /* mpi/impi/ */
+    MESSAGE_IMPI_HOST,     /* up: a rank of the node, its relay's port, its address */
+    MESSAGE_IMPI_WORLD,    /* down: the atlas */
+    MESSAGE_IMPI_FINISHED, /* up: one node's ranks have all finished */
+
     /* mpi/world/ */
     MESSAGE_SEAT,    /* up: a node's entry in the layout */
     MESSAGE_LAYOUT,  /* down: every node's */

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2154
+# shellcheck disable=SC2034,SC2154
 # The other transports, and a host's own ports.
 
 load fabric

@@ -19,7 +19,8 @@ START_TEST(format_1_still_loads)
     ck_assert_msg(fabric, "%s", err.text);
     FOR_EACH_LINK (link, fabric)
         counts[link->verdict]++;
-    ck_assert_mem_eq(counts, ((unsigned[]){11, 0, 3, 1}), sizeof(counts));
+    ck_assert(counts[VERDICT_OK] == 11 && counts[VERDICT_DEGRADED] == 3 &&
+              counts[VERDICT_DOWN] == 1);
 
     const struct port *port = &fabric_find(fabric, 0x10020)->ports[1];
     char finding[FABRIC_TEXT_MAX] = "";

@@ -42,6 +42,7 @@ start_fabric() {
     install -m 666 /dev/null rules
     # ibsim 0.10 would run a link at SDR if it has no name for its speed.
     sed -E 's/([0-9]x)[NX]DR/\1HDR/' "$topology" >topology
+    # shellcheck disable=SC2094
     setsid ibsim -s -N 8192 -S 1024 -P 65536 topology 0<>console &>"$STATE/log/ibsim.log" &
     await ibsim ibsim_listens $!
     # It sweeps only when a switch reports a change.

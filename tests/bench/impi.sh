@@ -1,0 +1,52 @@
+#!/bin/bash
+# ./dev bench impi: two jobs of one rank, on two nodes, beside direct TCP and, if built, LAM.
+set -euo pipefail
+# shellcheck source=tests/bench/measure.bash
+source "$(dirname "$0")/measure.bash"
+# shellcheck source=tests/cluster/lam.bash
+source "$(dirname "$0")/../cluster/lam.bash"
+
+TOP=$PWD
+export HOME=/run/cluster/home/user
+cd "$HOME"
+
+user srun -w n2 --impi=name=pace,client=1,clients=2 impi-pace 2 tcp &
+user srun -w n1 --impi=name=pace,client=0,clients=2 impi-pace 2 tcp >figures
+wait $!
+if [[ -e $TOP/build/lam/built ]]; then
+    lam_compile "$TOP" impi-pace
+    export IMPI_AUTH_KEY=1
+    exec {server}< <(srig impi server 2)
+    read -r address <&$server
+    # Its lowest setting, which is its fastest.
+    export LAM_IMPID_SPIN_TIMEOUT=1
+    user srun -w n2 "$PWD/lam-run" 1 "$address" 1 ./impi-pace 2 &
+    user srun -w n1 "$PWD/lam-run" 0 "$address" 1 ./impi-pace 2 | sed s/^impi/lam/ >>figures
+    wait $!
+else
+    echo 'LAM is not built; ./dev test --full builds it.'
+fi
+
+heading 'Half a round trip, in microseconds; the last row is the time for each message of a burst' \
+    '     Bytes       Ours        TCP  Ours/TCP         LAM  LAM/ours'
+awk '{ us[$1] = $2 } /^impi/ { rows[++count] = substr($1, 5) } END {
+    for (i = 1; i <= count; i++) {
+        n = rows[i]; ours = us["impi" n]; tcp = us["tcp" n]; lam = us["lam" n]
+        printf "%10s %10.2f %10.2f %9.2f %11.1f %9.1f", n ? n : "burst", ours, tcp, ours / tcp, lam, lam / ours
+        if (n >= 65536) printf "   %.0f MB/s, %.0f%% of TCP", n / ours, 100 * tcp / ours
+        if (n == 0) printf "   %.2f million a second", 1 / ours
+        print ""
+    } }' figures
+
+# A relay's CPU time, in ticks of 10 ms.
+relay_ticks() {
+    awk '{ sum += $14 + $15 } END { print sum }' $(pgrep -x rigging-relay | sed 's|.*|/proc/&/stat|')
+}
+
+user srun -w n2 --impi=name=idle,client=1,clients=2 impi-play barrier mark=1 sleep=6000 barrier finalize &
+user srun -w n1 --impi=name=idle,client=0,clients=2 impi-play barrier barrier finalize &
+until [[ -e mark1 ]]; do sleep 0.1; done
+before=$(relay_ticks)
+sleep 5
+heading "Two idle relays take $((($(relay_ticks) - before) * 10)) ms of CPU in 5 s"
+wait
