@@ -158,6 +158,7 @@ pkgconfig_DATA = mpi/pmgr/client/pmgr_collective.pc
 
 lib_LTLIBRARIES += librigging_impi.la
 librigging_impi_la_SOURCES = \
+	mpi/impi/client/barrier.c \
 	mpi/impi/client/calls.c \
 	mpi/impi/client/pool.c \
 	mpi/impi/client/receive.c \

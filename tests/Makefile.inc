@@ -1,4 +1,5 @@
-EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/data tests/fabric tests/standalone
+EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/data tests/fabric \
+	tests/programs/impi-peer.py tests/standalone
 
 # Programs for the demo, the cluster tests and the benchmarks. Only ./dev builds them.
 LAB = pmgr-launch pmgr-play pmi1-tour pmi2-play pmix-play replay-api replay-wire tree-play \

@@ -17,6 +17,7 @@ TEST_PACKAGES=(
     python3-prometheus-client shellcheck
 )
 FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm time)
+LAM_PACKAGES=(dpkg-dev g++)
 VM_PACKAGES=(busybox-static cpio qemu-system-x86)
 
 AS_ROOT=()

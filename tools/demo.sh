@@ -59,6 +59,11 @@ show 'MPI_Comm_spawn: two ranks start four more, on the free CPUs' 0 'child 3: m
 printf 'n3:2\nn[1-2]\n' >hosts
 show 'Placement by a host file' 0 '^ +4 +n3 +./b' srig spawn --hostfile hosts --dry-run -n 3 ./a : -n 2 ./b
 
+srun -w 'n[3-4]' --impi=name=demo,client=1,clients=2 impi-play traffic=1,50 finalize &
+show 'Two jobs join as one world, and check the order and bytes of 800 messages' 0 'rank 1 of 4, client 0 of 2: ok' \
+    srun -w 'n[1-2]' --impi=name=demo,client=0,clients=2 impi-play traffic=1,50 say finalize
+wait $! || exit
+
 show 'One greedy rank is killed, and its neighbours finish' 137 'rank 2 on n.: killed at mem=64M' \
     srun -N2 -n4 --contain=mem=64M,on-fail=task --contain-report \
     tree-play hold=20 2:child 2:name=greedy 2:hold=200 2:end

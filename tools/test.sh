@@ -3,8 +3,8 @@
 set -uo pipefail
 
 case ${1:-} in
---full) ;;
-'') unset RIGGING_PEERS ;;
+--full) export RIGGING_FULL=1 ;;
+'') unset RIGGING_FULL RIGGING_PEERS ;;
 *) echo "dev test: unknown option $1" >&2 && exit 2 ;;
 esac
 
@@ -40,6 +40,7 @@ all_suites() {
     check clang-tidy tools/lint.sh tidy
     suite 'unit tests' unit_tests
     check 'make distcheck' make -C build/obj -j"$(nproc)" distcheck
+    [[ -z ${RIGGING_FULL:-} ]] || check 'building LAM' tools/lam.sh build/lam
     suite 'cluster tests' ./dev cluster --root -- bats --tap --timing tests/cluster
     suite 'fabric tests' fabric_tests
     suite 'containment on cgroup v2, in QEMU' env PATIENCE_S=40 \

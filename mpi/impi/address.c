@@ -23,7 +23,7 @@ int address_resolve(const char *host, struct net_address *address, struct error 
     struct addrinfo *found = NULL;
     int status = getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
 
-    if (status != 0)
+    if (status != 0 || !found)
         return error_set(err, "cannot look up %s: %s", host, gai_strerror(status));
 
     const struct addrinfo *best = found;

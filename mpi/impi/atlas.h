@@ -44,7 +44,7 @@ struct atlas {
     uint32_t tag_limit;
     uint32_t ackmark;
     uint32_t hiwater;
-    uint32_t is_weighted;
+    uint32_t is_all_ours;
     uint32_t memory_kb; /* for each of this step's relays */
     struct atlas_client clients[IMPI_CLIENTS_MAX];
     struct atlas_host hosts[]; /* then the processes */

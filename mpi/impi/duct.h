@@ -28,12 +28,13 @@ enum {
     DUCT_VERSION = 1,
     DUCT_JUMP = PACKET_TYPES, /* with the chunk's number for its length */
     DUCT_JUMP_SIZE = 8,
-    DUCT_PACKET_MIN = 1024,
+    DUCT_PACKET_MIN = 4096,
     DUCT_SPIN_US = 100, /* how long either side looks for work before it sleeps */
 
-    /* The relay's bound is divided by these, and the rest is for chunks that are not full. */
+    /* The relay's bound is divided by these. The first three are its memory, with slack. */
     DUCT_RINGS_PART = 8,
     DUCT_UNSENT_PART = 8,
+    DUCT_WARM_PART = 4,
     DUCT_UNREAD_PART = 8, /* acknowledged, but not yet taken by the ranks */
     DUCT_WINDOWS_PART = 4
 };

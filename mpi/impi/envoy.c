@@ -86,8 +86,8 @@ static bool on_host(void *arg, int link, struct reader *body)
     memcpy(&host->address, address, sizeof(host->address));
     if (duct_packet_max(envoy->setup->impi.memory, node->rank_count) < DUCT_PACKET_MIN)
         tree_fail(envoy->tree, FAILURE_CAUSE, 1,
-                  "IMPI: memory= is too little for the %u ranks on %s; raise it", node->rank_count,
-                  node->name);
+                  "IMPI: memory= is too little for the %u ranks on %s; give 64K for each",
+                  node->rank_count, node->name);
     if (envoy->host_count == tree_shape(envoy->tree)->nodes && !tree_is_ending(envoy->tree))
         set_out(envoy);
     return true;

@@ -28,11 +28,14 @@ else
 fi
 
 heading 'Half a round trip, in microseconds; the last row is the time for each message of a burst' \
-    '     Bytes       Ours        TCP  Ours/TCP         LAM  LAM/ours'
+    'The ratio to TCP is to the faster of its two ways.' \
+    '     Bytes       Ours        TCP     Polled  Ours/TCP         LAM  LAM/ours'
 awk '{ us[$1] = $2 } /^impi/ { rows[++count] = substr($1, 5) } END {
     for (i = 1; i <= count; i++) {
-        n = rows[i]; ours = us["impi" n]; tcp = us["tcp" n]; lam = us["lam" n]
-        printf "%10s %10.2f %10.2f %9.2f %11.1f %9.1f", n ? n : "burst", ours, tcp, ours / tcp, lam, lam / ours
+        n = rows[i] + 0; ours = us["impi" n]; lam = us["lam" n]
+        tcp = us["tcp" n] < us["polled" n] ? us["tcp" n] : us["polled" n]
+        printf "%10s %10.2f %10.2f %10.2f %9.2f %11.1f %9.1f", n ? n : "burst", ours, us["tcp" n],
+            us["polled" n], ours / tcp, lam, lam / ours
         if (n >= 65536) printf "   %.0f MB/s, %.0f%% of TCP", n / ours, 100 * tcp / ours
         if (n == 0) printf "   %.2f million a second", 1 / ours
         print ""
@@ -40,7 +43,7 @@ awk '{ us[$1] = $2 } /^impi/ { rows[++count] = substr($1, 5) } END {
 
 # A relay's CPU time, in ticks of 10 ms.
 relay_ticks() {
-    awk '{ sum += $14 + $15 } END { print sum }' $(pgrep -x rigging-relay | sed 's|.*|/proc/&/stat|')
+    pgrep -x rigging-relay | xargs -I {} cat /proc/{}/stat | awk '{ sum += $14 + $15 } END { print sum }'
 }
 
 user srun -w n2 --impi=name=idle,client=1,clients=2 impi-play barrier mark=1 sleep=6000 barrier finalize &

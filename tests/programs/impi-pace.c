@@ -1,9 +1,10 @@
 /*
  * impi-pace SECONDS [tcp]: latency, bandwidth and rate between ranks 0 and 1, as "ROW FIGURE".
- * With tcp, the same two processes also time a socket of their own, turn and turn about.
+ * With tcp, the same two processes also time a socket of their own, both blocking and polled.
  */
 #include "tests/programs/either.h"
 
+#include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -15,6 +16,13 @@ enum {
     LONGEST = 16 << 20,
     SAMPLES = 5,
     PORT = 47611
+};
+
+enum way {
+    BY_IMPI,
+    BY_TCP,
+    BY_POLLED_TCP,
+    WAYS
 };
 
 static char bytes[LONGEST];
@@ -58,11 +66,22 @@ static void connect_directly(void)
     setsockopt(direct, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 }
 
-static void move(int from, int length, int is_direct)
+static void receive_directly(size_t length, int flags)
 {
-    if (is_direct)
-        require((rank == from ? send(direct, bytes, (size_t)length, 0)
-                              : recv(direct, bytes, (size_t)length, MSG_WAITALL)) == length);
+    for (size_t got = 0; got < length;) {
+        ssize_t more = recv(direct, bytes + got, length - got, flags);
+
+        require(more > 0 || (more < 0 && errno == EAGAIN));
+        got += more > 0 ? (size_t)more : 0;
+    }
+}
+
+static void move(int from, int length, enum way way)
+{
+    if (way != BY_IMPI && rank == from)
+        require(send(direct, bytes, (size_t)length, 0) == length);
+    else if (way != BY_IMPI)
+        receive_directly((size_t)length, way == BY_TCP ? MSG_WAITALL : MSG_DONTWAIT);
     else if (rank == from)
         either_send(bytes, length, !rank, 1, 0);
     else
@@ -70,32 +89,32 @@ static void move(int from, int length, int is_direct)
 }
 
 /* Seconds for each message: in a ping-pong, or with length 0 in a burst that one reply ends. */
-static double sample(int length, int count, int is_direct)
+static double sample(int length, int count, enum way way)
 {
-    move(0, 8, is_direct);
-    move(1, 8, is_direct);
+    move(0, 8, way);
+    move(1, 8, way);
 
     double start = now_s();
 
     for (int i = 0; i < count; i++) {
-        move(0, length ? length : 8, is_direct);
+        move(0, length ? length : 8, way);
         if (length || i == count - 1)
-            move(1, length ? length : 8, is_direct);
+            move(1, length ? length : 8, way);
     }
     return (now_s() - start) / count / (length ? 2 : 1);
 }
 
 /* Rank 0 decides how many fit the time. */
-static int choose_count(int length, double seconds, int is_direct)
+static int choose_count(int length, double seconds, enum way way)
 {
     int count = length ? 2 : 20;
 
     for (int round = 0; round < 2; round++) {
-        double each = sample(length, count, is_direct) * (length ? 2 : 1);
+        double each = sample(length, count, way) * (length ? 2 : 1);
 
         count = (int)(seconds / (round == 0 ? 8 : 1) / each) + (length ? 1 : 20);
         memcpy(bytes, &count, sizeof(count));
-        move(0, sizeof(count), is_direct);
+        move(0, sizeof(count), way);
         memcpy(&count, bytes, sizeof(count));
     }
     return count;
@@ -108,17 +127,18 @@ static int compare(const void *a, const void *b)
 
 static void measure(int length, double seconds)
 {
-    int ways = direct >= 0 ? 2 : 1;
-    double samples[2][SAMPLES];
-    int counts[2];
+    static const char *const names[WAYS] = {"impi", "tcp", "polled"};
+    int ways = direct >= 0 ? WAYS : 1;
+    double samples[WAYS][SAMPLES];
+    int counts[WAYS];
 
     for (int way = 0; way < ways; way++)
-        counts[way] = choose_count(length, seconds / SAMPLES, way);
+        counts[way] = choose_count(length, seconds / SAMPLES, (enum way)way);
     for (int i = 0; i < SAMPLES * ways; i++)
-        samples[i % ways][i / ways] = sample(length, counts[i % ways], i % ways);
+        samples[i % ways][i / ways] = sample(length, counts[i % ways], (enum way)(i % ways));
     for (int way = 0; way < ways && rank == 0; way++) {
         qsort(samples[way], SAMPLES, sizeof(double), compare);
-        printf("%s%d %.4f\n", way ? "tcp" : "impi", length, samples[way][SAMPLES / 2] * 1e6);
+        printf("%s%d %.4f\n", names[way], length, samples[way][SAMPLES / 2] * 1e6);
     }
 }
 

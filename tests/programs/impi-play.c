@@ -121,8 +121,8 @@ static void do_barrier(const struct step *step)
 {
     (void)step;
     for (int gap = 1; gap < size; gap *= 2) {
-        check(impi_send(NULL, 0, (rank + gap) % size, 0, 1));
-        check(impi_recv(NULL, 0, (rank + size - gap) % size, 0, 1, NULL));
+        check(impi_send(NULL, 0, (rank + gap) % size, 0, 2));
+        check(impi_recv(NULL, 0, (rank + size - gap) % size, 0, 2, NULL));
     }
 }
 

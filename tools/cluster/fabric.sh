@@ -33,16 +33,15 @@ EOF
 }
 
 start_fabric() {
-    local topology
-    topology=$(realpath "$CLUSTER_FABRIC")
+    local source
+    source=$(realpath "$CLUSTER_FABRIC")
     export IBSIM_SOCKNAME=cluster
     mkdir -m 1777 "$FABRIC"
     cd "$FABRIC" || return
     mkfifo -m 666 console
     install -m 666 /dev/null rules
     # ibsim 0.10 would run a link at SDR if it has no name for its speed.
-    sed -E 's/([0-9]x)[NX]DR/\1HDR/' "$topology" >topology
-    # shellcheck disable=SC2094
+    sed -E 's/([0-9]x)[NX]DR/\1HDR/' "$source" >topology
     setsid ibsim -s -N 8192 -S 1024 -P 65536 topology 0<>console &>"$STATE/log/ibsim.log" &
     await ibsim ibsim_listens $!
     # It sweeps only when a switch reports a change.

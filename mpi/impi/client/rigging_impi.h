@@ -52,7 +52,8 @@ int impi_client_of(int rank);
 int impi_host_of(int rank);
 int impi_tag_limit(void);
 
-/* Tags run from 0 to the limit. Context 0 is that of MPI_COMM_WORLD. Any status may be NULL. */
+/* Tags run from 0 to the limit. Context 0 is MPI_COMM_WORLD's, and 1 its collectives'. A status may
+ * be NULL. */
 int impi_send(const void *bytes, size_t length, int destination, int tag, int context);
 int impi_ssend(const void *bytes, size_t length, int destination, int tag, int context);
 int impi_recv(void *buffer, size_t size, int source, int tag, int context,

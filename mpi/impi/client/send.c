@@ -40,7 +40,7 @@ static void write_packet(const struct impi_request *request, enum packet_type ty
     memcpy(place, &packet, sizeof(packet));
     if (length > 0)
         memcpy(place + PACKET_HEADER, request->bytes + request->moved, length);
-    world.peers[request->peer].sent += packet_weight((uint32_t)length, world.atlas->is_weighted);
+    world.peers[request->peer].sent += packet_weight((uint32_t)length, world.atlas->is_all_ours);
     world.own_in_flight += request->peer == world.rank;
     world.written += PACKET_HEADER + length;
     atomic_store(&world.duct.board->written, world.written);
@@ -75,6 +75,10 @@ bool send_fini(void)
 static bool serve(struct peer *peer)
 {
     struct impi_request *request = peer->queue ? peer->queue : peer->streams;
+
+    if (!request)
+        return false;
+
     size_t length = MIN(request->size - request->moved, world.atlas->packet);
 
     if (!is_open(request->peer) || !has_room(PACKET_HEADER + length))
@@ -101,8 +105,7 @@ bool send_pump(void)
 
     for (struct peer *peer = world.busy, *next = NULL; peer; peer = next) {
         next = peer->next;
-        if (peer->queue || peer->streams)
-            has_written |= serve(peer);
+        has_written |= serve(peer);
         peer->is_busy = peer->queue || peer->streams;
         if (!peer->is_busy)
             DL_DELETE(world.busy, peer);
@@ -122,7 +125,7 @@ static void enqueue(struct impi_request **list, struct impi_request *request)
     struct peer *peer = &world.peers[request->peer];
 
     DL_APPEND(*list, request);
-    while ((peer->queue || peer->streams) && serve(peer))
+    while (serve(peer))
         continue;
     if (!peer->is_busy && (peer->queue || peer->streams)) {
         peer->is_busy = true;

@@ -151,7 +151,7 @@ static int map(const struct duct_welcome *welcome, const int fds[DUCT_FDS])
 {
     struct stat status;
 
-    world.peers = calloc(welcome->shape.procs, sizeof(*world.peers));
+    world.peers = calloc(welcome->shape.procs + 1, sizeof(*world.peers));
     if (!world.peers || fstat(fds[DUCT_FD_ATLAS], &status) < 0 ||
         duct_map(&world.duct, &welcome->shape, fds[DUCT_FD_MEMORY]) < 0)
         return -1;
@@ -222,6 +222,8 @@ int impi_finalize(void)
 
     if (!world.atlas)
         return result;
+    if (result == 0)
+        result = barrier_run();
     world.is_leaving = true;
     if (result == 0)
         result = session_await(has_left, &has_said, true);

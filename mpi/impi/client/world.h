@@ -93,6 +93,9 @@ void session_nudge(void); /* the relay, if it sleeps */
 /* Make progress until the condition holds, or with may_block false until nothing is left to do. */
 int session_await(bool (*holds)(void *arg), void *arg, bool may_block);
 
+/* barrier.c */
+int barrier_run(void);
+
 /* pool.c */
 struct impi_request *pool_take(void); /* NULL without memory */
 void pool_give(struct impi_request *request);

@@ -36,7 +36,7 @@ void flow_arrived(struct relay *relay, struct rank *rank, uint32_t source, uint3
     if (before >= atlas->hiwater)
         relay_fail(DISPATCH_CAUSE, rank->local, "is sent more than hiwater allows by %s",
                    atlas_label(atlas, atlas_procs(atlas)[source].host).text);
-    rank->owed[source] += packet_weight(payload, atlas->is_weighted);
+    rank->owed[source] += packet_weight(payload, atlas->is_all_ours);
     if (rank->owed[source] < atlas->ackmark || before >= atlas->ackmark)
         return;
     if (!inbox_lags(relay, rank)) {

@@ -34,7 +34,7 @@ struct gathering {
     struct call *calls;
     size_t count;
     size_t capacity;
-    size_t evictions;
+    size_t evicted; /* the place of the last caller that had to make room */
 };
 
 static const struct atlas_client *client_of(const struct atlas *atlas, uint32_t host)
@@ -90,7 +90,8 @@ static void answer(struct gathering *gathering)
     if (fd < 0)
         return;
     while (gathering->count == gathering->capacity) {
-        size_t index = 1 + gathering->evictions++ % (gathering->count - 1);
+        size_t index = gathering->evicted =
+            gathering->evicted + 1 < gathering->count ? gathering->evicted + 1 : 1;
 
         if (!gathering->calls[index].is_outgoing) {
             close(gathering->polls[index].fd);

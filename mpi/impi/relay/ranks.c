@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 enum {
-    RING_MAX = 1 << 20,
+    RING_MAX = 256 * 1024, /* a larger one falls out of the cache */
     UNREAD_MAX = 2 << 20,
     CHUNKS_SPARE = 16
 };
@@ -37,11 +37,12 @@ static struct duct_shape shape_ducts(struct relay *relay)
                    "is to take packets that are larger than it offered");
     relay->unsent_limit = memory / DUCT_UNSENT_PART;
     relay->unread_limit = (uint32_t)MAX(MIN(share / DUCT_UNREAD_PART, UNREAD_MAX) / chunk, 2);
-    relay->warm_limit = (uint32_t)MIN(MAX(share / 2 / chunk, 3), 8ULL * relay->unread_limit);
+    relay->warm_limit =
+        (uint32_t)MIN(MAX(share / DUCT_WARM_PART / chunk, 3), 8ULL * relay->unread_limit);
 
     uint64_t chunks =
         CHUNKS_SPARE + relay->unread_limit + 2ULL * atlas->host_count +
-        (uint64_t)atlas->proc_count * (atlas->hiwater / (atlas->is_weighted ? 2 : 1) + 2);
+        (uint64_t)atlas->proc_count * (atlas->hiwater / (atlas->is_all_ours ? 2 : 1) + 2);
 
     return (struct duct_shape){atlas->proc_count, (uint32_t)ring, (uint32_t)chunk,
                                (uint32_t)MIN(chunks, CHUNKS_BYTES_MAX / chunk)};

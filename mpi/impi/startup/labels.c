@@ -49,7 +49,7 @@ static uint32_t choose_hiwater(const struct labels *labels)
     uint64_t bytes =
         labels->terms->memory / DUCT_WINDOWS_PART / most_ranks(labels) / atlas->proc_count;
     uint64_t fitting =
-        atlas->is_weighted
+        atlas->is_all_ours
             ? MIN(MAX(bytes / PACKET_WEIGHT_BYTES, WEIGHTED_WINDOW_MIN), WEIGHTED_WINDOW_MAX)
             : MIN(MAX(bytes / atlas->packet, PLAIN_WINDOW_MIN), PLAIN_WINDOW_MAX);
 
@@ -134,7 +134,7 @@ static void take_versions(struct labels *labels, struct reader *answer)
     struct atlas *atlas = labels->atlas = must_allocate(1, sizeof(*atlas));
     struct atlas_client *client = NULL;
 
-    *atlas = (struct atlas){labels->terms->client, .is_weighted = true,
+    *atlas = (struct atlas){labels->terms->client, .is_all_ours = true,
                             .memory_kb = (uint32_t)(labels->terms->memory >> 10)};
     while (answer->left > 0 && !answer->overrun) {
         uint32_t major = reader_u32(answer);
@@ -149,7 +149,7 @@ static void take_versions(struct labels *labels, struct reader *answer)
             memcpy(client->secret + 4 * (size_t)word, &(uint32_t){htobe32(minor)}, 4);
     }
     for (uint32_t i = 0; i < atlas->client_count; i++)
-        atlas->is_weighted &= atlas->clients[i].is_ours;
+        atlas->is_all_ours &= atlas->clients[i].is_ours;
     answer->overrun |= atlas->client_count != labels->client_count;
 }
 

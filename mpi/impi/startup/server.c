@@ -344,7 +344,7 @@ static bool answer_round(struct impi_server *server)
     uint32_t mask = 0;
 
     FOR_EACH_CLIENT (it, server) {
-        if (!(*it)->is_done && !(*it)->contribution)
+        if (!*it || (!(*it)->is_done && !(*it)->contribution))
             return false;
         label = (*it)->contribution ? MIN(label, (*it)->label) : label;
     }
@@ -395,7 +395,7 @@ static void on_review(EVENT_UNUSED, void *arg)
             if (*it)
                 listen_to(*it);
         }
-    } while (!server->is_over && is_full(server) && answer_round(server));
+    } while (!server->is_over && answer_round(server));
     FOR_EACH_CLIENT (it, server)
         finished += *it && (*it)->stage == HAS_FINISHED;
     if (finished == server->terms.clients)
