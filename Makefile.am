@@ -5,6 +5,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) $(EVENT_CFLAGS) $(MUNGE_CFLAGS) \
 	$(BPF_CFLAGS) $(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) $(INIH_CFLAGS) $(OPAMGT_CFLAGS) \
 	-DPLUGIN_DIR='"$(plugindir)"' -DLIBEXEC_DIR='"$(pkglibexecdir)"' \
 	-DBIN_DIR='"$(bindir)"' -DPMI_LIBRARY_DIR='"$(pmidir)"' \
+	-DLAYER_DIR='"$(layerdir)"' \
 	-DFABRIC_CONFIG='"$(fabricconf)"' -DFABRIC_STATE_DIR='"$(localstatedir)/lib/$(PACKAGE)"'
 AM_CFLAGS = -std=gnu11 $(WARNINGS) $(WERROR) -fstack-protector-strong
 AM_LDFLAGS = -Wl,-z,relro -Wl,--as-needed
@@ -18,6 +19,7 @@ EXTRA_DIST = .clang-format .clang-tidy CHANGELOG.md dev docs tools
 include common/Makefile.inc
 include task/Makefile.inc
 include mpi/Makefile.inc
+include mpi/impi/layer/Makefile.inc
 include fabric/Makefile.inc
 include spank/Makefile.inc
 include cli/Makefile.inc

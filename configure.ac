@@ -59,6 +59,14 @@ AC_ARG_VAR([CLANG], [the compiler for BPF programs])
 AC_CHECK_PROG([CLANG], [clang], [clang])
 AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is missing: install clang])])
 
+dnl The layer of --impi is built for each MPI that is here.
+PKG_CHECK_MODULES([MPICH], [mpich], [have_mpich=yes], [have_mpich=no])
+PKG_CHECK_MODULES([OPENMPI], [ompi-c], [have_openmpi=yes], [have_openmpi=no])
+MPICH_CFLAGS=$(printf '%s\n' $MPICH_CFLAGS | sed -n 's|^-I|-isystem |p' | xargs)
+OPENMPI_CFLAGS=$(printf '%s\n' $OPENMPI_CFLAGS | sed -n 's|^-I|-isystem |p' | xargs)
+AM_CONDITIONAL([HAVE_MPICH], [test "$have_mpich" = yes])
+AM_CONDITIONAL([HAVE_OPENMPI], [test "$have_openmpi" = yes])
+
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 

@@ -54,6 +54,7 @@ libboard_la_SOURCES = \
 
 pkglibexec_PROGRAMS += rigging-fabric
 rigging_fabric_SOURCES = \
+	fabric/check/baseline.c fabric/check/baseline.h \
 	fabric/check/check.h \
 	fabric/check/inspection.c fabric/check/inspection.h \
 	fabric/check/locality.c fabric/check/locality.h \

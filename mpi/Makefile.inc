@@ -156,8 +156,8 @@ include_HEADERS = \
 	mpi/pmgr/client/pmgr_collective_mpirun.h
 pkgconfig_DATA = mpi/pmgr/client/pmgr_collective.pc
 
-lib_LTLIBRARIES += librigging_impi.la
-librigging_impi_la_SOURCES = \
+noinst_LTLIBRARIES += libranks.la
+libranks_la_SOURCES = \
 	mpi/impi/client/barrier.c \
 	mpi/impi/client/calls.c \
 	mpi/impi/client/pool.c \
@@ -165,7 +165,10 @@ librigging_impi_la_SOURCES = \
 	mpi/impi/client/send.c \
 	mpi/impi/client/session.c \
 	mpi/impi/client/world.h
-librigging_impi_la_LIBADD = libwire.la libguest.la
+libranks_la_LIBADD = libwire.la libguest.la
+lib_LTLIBRARIES += librigging_impi.la
+librigging_impi_la_SOURCES =
+librigging_impi_la_LIBADD = libranks.la
 librigging_impi_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -export-symbols-regex '^impi_' \
 	-Wl,--gc-sections -Wl,-Bsymbolic
 include_HEADERS += mpi/impi/client/rigging_impi.h

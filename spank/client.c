@@ -2,6 +2,7 @@
 
 #include "common/local.h"
 #include "common/net.h"
+#include "common/text.h"
 #include "mpi/spawn/plan.h"
 #include "spank/bridge.h"
 #include "spank/compat.h"
@@ -199,7 +200,9 @@ int client_options_read(int argc, char *argv[])
                  getenv(PLAN_PARENT_VARIABLE));
     unsetenv(PLAN_PARENT_VARIABLE);
     unsetenv(LAUNCH_REFUSAL_VARIABLE);
-    snprintf(impi, sizeof(impi), "+%s", options->impi ? options->impi->interface : "");
+    snprintf(impi, sizeof(impi), "%c%s",
+             options->impi && options->impi->leaves_mpi_alone ? '-' : '+',
+             options->impi ? options->impi->interface : "");
     if (++client.part_count > 1)
         issue_ticket(argc, argv, &unless_needed);
     if (set_if(options->contain, LAUNCH_LIMITS_VARIABLE, asked.text[0] ? asked.text : ",") == 0 &&
@@ -264,6 +267,18 @@ static int start_agent(struct error *err)
     return error == 0 ? 0 : error_set(err, "cannot start a thread: %s", strerror(error));
 }
 
+/* Under another plugin, nothing would notice an MPI program that has gone around the layer. */
+static int check_mpi_type(struct error *err)
+{
+    const char *type = getenv("SLURM_MPI_TYPE");
+
+    if (!client.setup.has_impi || client.setup.impi.leaves_mpi_alone || !type ||
+        text_is_word(type, "auto none"))
+        return 0;
+    return error_set(
+        err, "--impi joins MPI programs only under --mpi=auto; give that, or add mpi=apart");
+}
+
 int client_start(spank_t spank, int argc, char *argv[])
 {
     struct error err;
@@ -280,7 +295,9 @@ int client_start(spank_t spank, int argc, char *argv[])
     client.setup.is_mustered = is_normal && options_get()->requires_fabric;
 
     uint32_t step = client.part_count == 1 ? client.setup.step : CHECK_WHOLE_JOB;
-    bool failed = client.setup.is_mustered && fabric_require_job(client.setup.job, step, &err) < 0;
+    bool failed =
+        check_mpi_type(&err) < 0 ||
+        (client.setup.is_mustered && fabric_require_job(client.setup.job, step, &err) < 0);
 
     if (!failed &&
         (has_own_exit_code() || launch_mpi_of(getenv("SLURM_MPI_TYPE")) != CONTROL_MPI_NONE))

@@ -93,16 +93,6 @@ void fabric_prolog(spank_t spank, int argc, char *argv[])
         ask(&request, &answer);
 }
 
-void fabric_epilog(spank_t spank)
-{
-    char path[sizeof(CHECK_BASELINE) + 16];
-    uint32_t job = 0;
-
-    spank_get_item(spank, S_JOB_ID, &job);
-    snprintf(path, sizeof(path), CHECK_BASELINE, job);
-    unlink(path);
-}
-
 static int require(const struct check_request *request, struct error *err)
 {
     static struct check_answer answer;

@@ -7,9 +7,8 @@
 
 #include <slurm/spank.h>
 
-/* These two never fail, as that would drain the node. */
+/* This never fails, as that would drain the node. */
 void fabric_prolog(spank_t spank, int argc, char *argv[]);
-void fabric_epilog(spank_t spank);
 
 /* --fabric=require, by this node's own ports. */
 int fabric_require_node(uint32_t job, const struct settings *site, struct error *err);

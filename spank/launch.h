@@ -10,7 +10,8 @@
 #define LAUNCH_TICKET_VARIABLE "SLURM_RIGGING_TICKET"
 #define LAUNCH_LIMITS_VARIABLE "SLURM_RIGGING_TICKET_LIMITS"
 #define LAUNCH_FOLLOW_VARIABLE "SLURM_RIGGING_TICKET_FOLLOW"
-#define LAUNCH_IMPI_VARIABLE "SLURM_RIGGING_TICKET_IMPI" /* "+", then any interface */
+#define LAUNCH_IMPI_VARIABLE                                                                       \
+    "SLURM_RIGGING_TICKET_IMPI" /* "-" for mpi=apart or else "+", and any interface */
 #define LAUNCH_REFUSAL_VARIABLE "SLURM_RIGGING_TICKET_REFUSED"
 #define LAUNCH_REQUIRE_VARIABLE "SLURM_RIGGING_TICKET_REQUIRE" /* sbatch sets these two as well */
 #define LAUNCH_REPORT_VARIABLE "SLURM_RIGGING_TICKET_REPORT"

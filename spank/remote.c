@@ -3,6 +3,7 @@
 #include "common/local.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "mpi/impi/duct.h"
 #include "spank/application.h"
 #include "spank/berth.h"
 #include "spank/compat.h"
@@ -154,6 +155,9 @@ static void take_impi(spank_t spank)
     get_variable(spank, LAUNCH_IMPI_VARIABLE, value, sizeof(value));
     spank_unsetenv(spank, LAUNCH_IMPI_VARIABLE);
     setup.has_impi = value[0];
+    setup.impi.leaves_mpi_alone = value[0] == '-';
+    /* A step that a joined rank starts is not in its world. */
+    spank_unsetenv(spank, DUCT_VARIABLE);
     if (!setup.has_impi)
         return;
     TEXT_APPEND(setup.impi.interface, "%s", value + 1);

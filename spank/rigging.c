@@ -44,14 +44,6 @@ int slurm_spank_job_prolog(spank_t spank, int argc, char *argv[])
     return 0;
 }
 
-int slurm_spank_job_epilog(spank_t spank, int argc, char *argv[])
-{
-    (void)argc;
-    (void)argv;
-    fabric_epilog(spank);
-    return 0;
-}
-
 int slurm_spank_task_post_fork(spank_t spank, int argc, char *argv[])
 {
     (void)spank;

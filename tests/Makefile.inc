@@ -3,7 +3,8 @@ EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/data tests/fab
 
 # Programs for the demo, the cluster tests and the benchmarks. Only ./dev builds them.
 LAB = pmgr-launch pmgr-play pmi1-tour pmi2-play pmix-play replay-api replay-wire tree-play \
-	impi-mate impi-pace impi-play mpi-spawn mpich-play openmpi-play
+	impi-mate impi-pace impi-play mpi-spawn \
+	mpich-conform mpich-pace mpich-play openmpi-conform openmpi-pace openmpi-play
 EXTRA_PROGRAMS = $(LAB)
 CLEANFILES += $(LAB)
 PLAY = tests/programs/play.c tests/programs/play.h
@@ -32,6 +33,20 @@ mpich_play_LDADD = -lmpich
 openmpi_play_SOURCES = tests/programs/mpi-play.c $(PLAY)
 openmpi_play_CPPFLAGS = $(AM_CPPFLAGS) `$(PKG_CONFIG) --cflags-only-I ompi-c`
 openmpi_play_LDADD = -l:libmpi.so.40
+CONFORM = tests/conform/collectives.c tests/conform/conform.h tests/conform/main.c \
+	tests/conform/messages.c tests/conform/structure.c
+mpich_conform_SOURCES = $(CONFORM)
+mpich_conform_CPPFLAGS = $(mpich_play_CPPFLAGS)
+mpich_conform_LDADD = $(mpich_play_LDADD)
+openmpi_conform_SOURCES = $(CONFORM)
+openmpi_conform_CPPFLAGS = $(openmpi_play_CPPFLAGS)
+openmpi_conform_LDADD = $(openmpi_play_LDADD)
+mpich_pace_SOURCES = $(impi_pace_SOURCES)
+mpich_pace_CPPFLAGS = $(mpich_play_CPPFLAGS) -DEITHER_MPI
+mpich_pace_LDADD = $(mpich_play_LDADD)
+openmpi_pace_SOURCES = $(impi_pace_SOURCES)
+openmpi_pace_CPPFLAGS = $(openmpi_play_CPPFLAGS) -DEITHER_MPI
+openmpi_pace_LDADD = $(openmpi_play_LDADD)
 mpi_spawn_SOURCES = tests/programs/mpi-spawn.c $(PLAY)
 mpi_spawn_CPPFLAGS = $(openmpi_play_CPPFLAGS)
 mpi_spawn_LDADD = $(openmpi_play_LDADD)
@@ -53,7 +68,8 @@ fabric_fixture_la_LDFLAGS = $(PLUGIN_LDFLAGS) -rpath $(prefix)/lab
 # The installation that ./dev cluster mounts.
 CLEANFILES += stage.stamp
 stage.stamp: $(LAB) $(EXTRA_LTLIBRARIES) $(bin_PROGRAMS) $(pkglibexec_PROGRAMS) $(lib_LTLIBRARIES) \
-		$(plugin_LTLIBRARIES) $(pmi_LTLIBRARIES) $(include_HEADERS) $(pkgconfig_DATA) $(pkgdata_DATA)
+		$(plugin_LTLIBRARIES) $(pmi_LTLIBRARIES) $(layer_LTLIBRARIES) \
+		 $(include_HEADERS) $(pkgconfig_DATA) $(pkgdata_DATA)
 	$(MAKE) install DESTDIR='$(abs_builddir)/stage'
 	$(MKDIR_P) 'stage$(prefix)/lab'
 	$(LIBTOOL) --mode=install $(INSTALL) $(LAB) $(EXTRA_LTLIBRARIES) \
@@ -75,7 +91,7 @@ unit_tests_SOURCES = \
 	tests/unit/report.c \
 	tests/unit/text.c \
 	tests/unit/wire.c
-unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DTEST_DATA='"$(srcdir)/tests/data"'
+unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DTEST_DATA='"$(abs_srcdir)/tests/data"'
 unit_tests_LDADD = libfabric.la libagent.la $(CHECK_LIBS)
 else
 check-local:

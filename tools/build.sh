@@ -14,7 +14,7 @@ BASE_PACKAGES=(
 )
 TEST_PACKAGES=(
     bats clang-format clang-tidy git graphviz hpcc hwloc-nox python3-mpi4py
-    python3-prometheus-client shellcheck
+    gfortran netpipe-mpich2 netpipe-openmpi python3-prometheus-client shellcheck
 )
 FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm time)
 LAM_PACKAGES=(dpkg-dev g++)

@@ -22,7 +22,7 @@ tidy)
     files -name '*.c' ! -name '*.bpf.c' | tidy -std=gnu11 -D_GNU_SOURCE "${libraries[@]}" \
         -DPLUGIN_DIR='""' -DLIBEXEC_DIR='""' -DPMI_LIBRARY_DIR='""' -DPACKAGE_STRING='""' \
         -DFABRIC_CONFIG='""' -DFABRIC_STATE_DIR='""' -isystem/usr/include/opamgt -DIB_STACK_OPENIB \
-        -DTEST_DATA='""' -DWITH_INFINIBAND -DWITH_OMNIPATH -DWITH_ETHTOOL \
+        -DTEST_DATA='""' -DLAYER_DIR='""' -isystem build/obj -DWITH_INFINIBAND -DWITH_OMNIPATH -DWITH_ETHTOOL \
         -DBIN_DIR='""' -DMPI_TYPE='""' -DMPI_TYPE_ID=0
     # BPF's helpers and arguments give pointers as numbers.
     files -name '*.bpf.c' | CHECKS=-performance-no-int-to-ptr \

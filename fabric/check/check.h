@@ -9,7 +9,6 @@
 #include <stdint.h>
 
 #define CHECK_DIRECTORY "/run/rigging-fabric"
-#define CHECK_BASELINE CHECK_DIRECTORY "/job.%u" /* the node's counters when a job began */
 #define CHECK_WHOLE_JOB UINT32_MAX
 
 enum {

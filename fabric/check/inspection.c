@@ -1,6 +1,7 @@
 #include "fabric/check/inspection.h"
 
 #include "common/clock.h"
+#include "fabric/check/baseline.h"
 #include "fabric/check/locality.h"
 #include "fabric/model/snapshot.h"
 #include "fabric/sweep/verdict.h"
@@ -8,7 +9,6 @@
 #include "fabric/transport/transport.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -26,7 +26,6 @@ static struct fabric *inspect(const struct check_request *request, const struct 
     /* Modules get half the time, so that a slow one does not cost the rest. */
     uint64_t deadline_us = clock_now_us() + request->timeout_ms * 500ULL;
     struct fabric *fabric = snapshot_load(CACHE, err);
-    char baseline[sizeof(CHECK_BASELINE) + 16];
 
     if (!fabric)
         fabric = fabric_create();
@@ -38,13 +37,10 @@ static struct fabric *inspect(const struct check_request *request, const struct 
     locality_find(fabric, config);
     verdict_pass(fabric, config);
     /* With a full disk the findings still hold, and the next check starts from older ones. */
-    if (snapshot_save(fabric, CACHE, err) == 0) {
-        snprintf(baseline, sizeof(baseline), CHECK_BASELINE, request->job);
-        if (request->task == CHECK_PROLOG)
-            unlink(baseline);
-        if (request->task != CHECK_NODE_RISE && link(CACHE, baseline) < 0)
-            error_set(err, "cannot make %s: %m", baseline);
-    }
+    snapshot_save(fabric, CACHE, err);
+    if (request->task == CHECK_PROLOG ||
+        (request->task == CHECK_NODE && baseline_load(request->job).count == 0))
+        baseline_save(request->job, fabric);
     return fabric;
 }
 

@@ -1,6 +1,7 @@
 /* rigging-fabric: see check.h. */
 #include "common/local.h"
 #include "common/text.h"
+#include "fabric/check/baseline.h"
 #include "fabric/check/inspection.h"
 #include "fabric/check/telling.h"
 #include "fabric/model/label.h"
@@ -48,29 +49,23 @@ static void list_rise(const struct link *link, const struct counters *rise, cons
 
 static void list_rise_on_node(struct fabric *fabric)
 {
-    char path[sizeof(CHECK_BASELINE) + 16] = "";
-    struct error trouble;
-
-    TEXT_APPEND(path, CHECK_BASELINE, request.job);
-
-    struct fabric *baseline = snapshot_load(path, &trouble);
+    const struct baseline baseline = baseline_load(request.job);
 
     FOR_EACH_LINK (link, fabric) {
         struct port *port = link->ends[0];
-        const struct device *before = baseline ? fabric_find(baseline, port->device->guid) : NULL;
+        const struct counters *before = baseline_find(&baseline, port);
         struct counters rise = {0};
 
         fabric_set_text(&port->device->node, request.node, sizeof(request.node));
-        if (!before || before->port_count < port->number || !port->is_counted)
+        if (before && port->is_counted)
+            counters_add_rise(&rise, before, &port->counters);
+        else
             TEXT_APPEND(answer.text, "the counters of %s could not be compared\n",
                         label_link(link).text);
-        else if (before->ports[port->number].has_counters)
-            counters_add_rise(&rise, &before->ports[port->number].counters, &port->counters);
         list_rise(link, &rise, "");
         if (link->verdict == VERDICT_UNKNOWN && port->counters.stuck)
             TEXT_APPEND(answer.text, "%s: %s\n", label_link(link).text, link->reason);
     }
-    fabric_destroy(baseline);
 }
 
 static void check_node(void)

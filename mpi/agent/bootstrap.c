@@ -39,6 +39,13 @@ static void on_world_changed(void *arg)
     bootstrap->parts.changed(bootstrap->parts.arg);
 }
 
+static void on_boot(void *arg, uint32_t local)
+{
+    const struct bootstrap *bootstrap = arg;
+
+    embassy_boots(bootstrap->parts.embassy, local);
+}
+
 static void on_patience_over(EVENT_UNUSED, void *bootstrap)
 {
     on_world_changed(bootstrap);
@@ -61,6 +68,7 @@ static int open_world(struct bootstrap *bootstrap, struct error *err)
         .step = terms->step,
         .scratch = parts->setup->scratch,
         .changed = on_world_changed,
+        .boots = on_boot,
         .arg = bootstrap,
     };
     bootstrap->patience = timer_new(parts->base, on_patience_over, bootstrap);

@@ -4,6 +4,7 @@
 
 #include "mpi/agent/control.h"
 #include "mpi/agent/tasks.h"
+#include "mpi/impi/embassy.h"
 #include "mpi/tree/join.h"
 #include "mpi/tree/tree.h"
 
@@ -18,6 +19,7 @@ struct bootstrap_parts {
     uint32_t id;       /* the same for the whole step */
     void (*changed)(void *arg);
     void *arg;
+    struct embassy *embassy; /* may be NULL */
 };
 
 /* Takes over the socket, from gate.h. Create it before the tree's first message arrives. */

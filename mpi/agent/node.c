@@ -262,6 +262,9 @@ static void on_joined(void *arg, const struct join_terms *terms, struct link *pa
     node->mesh = mesh_create(node->base, &terms->shape, terms->node_timeout_s, &ops, node);
     if (node->setup->is_mustered)
         muster_open_node(&node->muster, mesh_tree(node->mesh), on_changed, node);
+    if (node->setup->has_impi)
+        node->embassy =
+            embassy_create(node->base, mesh_tree(node->mesh), node->setup, on_changed, node);
     if (node->setup->mpi != CONTROL_MPI_NONE) {
         const struct bootstrap_parts parts = {node->base,
                                               node->setup,
@@ -271,7 +274,8 @@ static void on_joined(void *arg, const struct join_terms *terms, struct link *pa
                                               node->start_us,
                                               (uint32_t)node->auth.step_key,
                                               on_changed,
-                                              node};
+                                              node,
+                                              node->embassy};
 
         node->mpi = bootstrap_create(&parts, node->pmgr_socket, &node->trouble);
         if (!node->mpi) {
@@ -282,9 +286,6 @@ static void on_joined(void *arg, const struct join_terms *terms, struct link *pa
 
     int keepsake = node->mpi ? bootstrap_keepsake(node->mpi) : -1;
 
-    if (node->setup->has_impi)
-        node->embassy =
-            embassy_create(node->base, mesh_tree(node->mesh), node->setup, on_changed, node);
     node->started = true;
     mesh_attach(node->mesh, parent);
     local_send(AGENT_CONTROL_FD, &ready, sizeof(ready), &keepsake, keepsake >= 0);

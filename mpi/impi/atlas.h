@@ -61,6 +61,17 @@ static inline struct atlas_proc *atlas_procs(const struct atlas *atlas)
     return (struct atlas_proc *)(atlas->hosts + atlas->host_count);
 }
 
+/* The pid of a process of ours is no real one, but has its client and its rank in its step. */
+enum {
+    ATLAS_PID_OURS = 1 << 30,
+    ATLAS_PID_CLIENT_SHIFT = 24
+};
+
+static inline uint32_t atlas_slurm_rank(const struct identity *identity)
+{
+    return (uint32_t)(identity->bytes[21] << 16 | identity->bytes[22] << 8 | identity->bytes[23]);
+}
+
 /* Fill in each host's first, and each process's host and sorted. Then check it as below. */
 int atlas_complete(struct atlas *atlas, struct error *err);
 

@@ -18,6 +18,7 @@ enum {
 enum dispatch_kind {
     /* To the relay. */
     DISPATCH_START,  /* subject: its host; number: the seconds that another may be silent */
+    DISPATCH_BOOTS,  /* subject: a local rank, whose MPI is starting */
     DISPATCH_EXITED, /* subject: a local rank; number: its wait status */
 
     /* From it. */

@@ -254,9 +254,19 @@ void embassy_put_environment(const struct embassy *embassy, uint32_t local,
     if (!embassy)
         return;
     buffer_put_format(environment, DUCT_VARIABLE "=%u:%s", local, embassy->door);
+    if (!embassy->setup->impi.leaves_mpi_alone)
+        buffer_put_string(environment, "+LD_PRELOAD=" LAYER_DIR "/gate.so");
     buffer_put_format(environment, "IMPI_RANK=%u", embassy->first + local);
     buffer_put_format(environment, "IMPI_SIZE=%u", embassy->world_size);
     buffer_put_format(environment, "IMPI_CLIENT=%u", embassy->client);
+}
+
+void embassy_boots(struct embassy *embassy, uint32_t local)
+{
+    const struct dispatch boots = {DISPATCH_BOOTS, local, 0};
+
+    if (embassy && embassy->news && !embassy->setup->impi.leaves_mpi_alone)
+        local_send(event_get_fd(embassy->news), &boots, sizeof(boots), NULL, 0);
 }
 
 void embassy_exited(struct embassy *embassy, uint32_t local, int status)

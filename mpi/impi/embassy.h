@@ -19,6 +19,7 @@ void embassy_open(struct embassy *embassy);
 bool embassy_is_ready(const struct embassy *embassy);
 void embassy_put_environment(const struct embassy *embassy, uint32_t local,
                              struct buffer *environment);
+void embassy_boots(struct embassy *embassy, uint32_t local); /* its MPI is starting */
 void embassy_exited(struct embassy *embassy, uint32_t local, int status);
 
 /* The step is ending, so the other clients must see its connections close. */

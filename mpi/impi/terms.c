@@ -82,6 +82,12 @@ static int parse_auth(char *value, struct impi_terms *terms)
     return text_is_word(value, "none key") ? 0 : -1;
 }
 
+static int parse_mpi(char *value, struct impi_terms *terms)
+{
+    terms->leaves_mpi_alone = text_is_word(value, "apart");
+    return text_is_word(value, "joined apart") ? 0 : -1;
+}
+
 static int parse_packet(char *value, struct impi_terms *terms)
 {
     uint64_t bytes = 0;
@@ -115,6 +121,7 @@ static const struct key {
     {"memory", parse_memory, "a size from 1M to 64G"},
     {"interface", parse_interface, "a name such as ib0"},
     {"auth", parse_auth, "key or none"},
+    {"mpi", parse_mpi, "joined or apart"},
     {"packet", parse_packet, "a size from 1K to 1M"},
     {"ackmark", parse_ackmark, "a number from 1 to 65536"},
     {"hiwater", parse_hiwater, "a number from 1 to 65536"},

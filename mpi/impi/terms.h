@@ -22,6 +22,7 @@ struct impi_terms {
     uint64_t memory;
     char interface[16];
     bool wants_no_key;
+    bool leaves_mpi_alone;
 
     /* 0 unless the user has chosen. */
     uint32_t packet;

@@ -43,6 +43,7 @@ static enum outcome run_init(struct session *session)
         close_session(session, "began another program without PMI's finalize");
     session->is_open = true;
     world->tasks[session->local].owes_init = false;
+    world->boots(world->arg, session->local);
     server->open_count++;
     stopwatch_mark(world->stopwatch, STOPWATCH_CALLED);
     session_put(session, "pmi_version", is_v2 ? "2" : "1");

@@ -70,6 +70,7 @@ static bool hear_of_rank(struct liaison *liaison, enum parley_type type, struct 
     liaison->is_open[local] = type == PARLEY_JOINED;
     if (type == PARLEY_JOINED) {
         world->tasks[local].owes_init = false;
+        world->boots(world->arg, local);
         stopwatch_mark(world->stopwatch, STOPWATCH_CALLED);
         coll_enter(world->coll, local, &(struct pattern_call){.kind = PATTERN_PMIX_INIT}, NULL, 0);
     }

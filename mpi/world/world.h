@@ -33,6 +33,7 @@ struct world {
     uint32_t job;
     uint32_t step;
     void (*changed)(void *arg); /* the layout or the topology has come, or the step is released */
+    void (*boots)(void *arg, uint32_t local); /* a rank has called PMI's or PMIx's init */
     void *arg;
 
     struct world_name name;

@@ -41,6 +41,51 @@ awk '{ us[$1] = $2 } /^impi/ { rows[++count] = substr($1, 5) } END {
         print ""
     } }' figures
 
+# latency COMMAND...: nanoseconds for 8 bytes.
+latency() {
+    "$@" 0.3 latency | awk '{ printf "%d\n", $2 * 1000 }'
+}
+
+apart() {
+    latency user srun --quiet -w n1 -n2 --mpi=auto "$mpi-pace"
+}
+
+# The program times its first two ranks, which are here in one client.
+joined() {
+    user srun --quiet -w n2 --mpi=auto --impi=name=pace,client=1,clients=2 "$mpi-pace" 0.3 latency &
+    latency user srun --quiet -w n1 -n2 --mpi=auto --impi=name=pace,client=0,clients=2 "$mpi-pace"
+    wait $!
+}
+
+# across PROGRAM PROGRAM ARGUMENT...
+across() {
+    user srun --quiet -w n2 --mpi=auto --impi=name=pace,client=1,clients=2 "$2" "${@:3}" &
+    user srun --quiet -w n1 --mpi=auto --impi=name=pace,client=0,clients=2 "$1" "${@:3}"
+    wait $!
+}
+
+heading 'Within a client: nanoseconds for 8 bytes'
+for mpi in mpich openmpi; do
+    race apart joined
+    row "$mpi: %d by itself, %d under --impi: %+.1f%%" "${MEDIANS[@]}" "100 * ${MEDIANS[1]} / ${MEDIANS[0]} - 100"
+done
+
+heading "MPICH to Open MPI, beside the relay's own library: medians in microseconds" \
+    '     Bytes    Library        MPI     Added   LAM/MPI'
+for ((run = 0; run < RUNS; run++)); do
+    across impi-pace impi-pace 0.4 | sed s/^impi/library/
+    across mpich-pace openmpi-pace 0.4 | sed s/^impi/layer/
+done >layers
+for bytes in 8 3000 65536 1048576 16777216 0; do
+    figures=()
+    for name in library layer; do
+        # shellcheck disable=SC2046
+        figures+=("$(median $(sed -n "s/^$name$bytes //p" layers))")
+    done
+    row '%10d %10.2f %10.2f %+8.0f%% %9.1f' "$bytes" "${figures[@]}" "100 * ${figures[1]} / ${figures[0]} - 100" \
+        "(0$(sed -n "s/^lam$bytes /+/p" figures)) / ${figures[1]}"
+done
+
 # A relay's CPU time, in ticks of 10 ms.
 relay_ticks() {
     pgrep -x rigging-relay | xargs -I {} cat /proc/{}/stat | awk '{ sum += $14 + $15 } END { print sum }'

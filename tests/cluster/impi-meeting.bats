@@ -29,7 +29,7 @@ PLATES=$STATE/home/user/.rigging/impi
 }
 
 @test "it goes with --mpi=auto and heterogeneous steps" {
-    client 0 name=w,clients=2 --mpi=auto -N2 -n2 sh -c 'pmi2-play init say finalize && impi-play barrier finalize'
+    client 0 name=w,clients=2,mpi=apart --mpi=auto -N2 -n2 sh -c 'pmi2-play init say finalize && impi-play barrier finalize'
     client 1 name=w,clients=2 -w n3 impi-play barrier say finalize : --mem=1G -w n4 impi-play barrier say finalize
     all_succeed ': ok$'
 }

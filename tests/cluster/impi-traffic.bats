@@ -171,7 +171,7 @@ need_lam() {
 }
 
 lam() {
-    user srun --quiet --mem=1G -w "$2" "$PWD/lam-run" "$1" "$SERVER" "$3" ./impi-mate &>"out${#JOBS[@]}" &
+    user srun --quiet --mem=1G -w "$2" "$PWD/lam-run" "$1" "$SERVER" "$3" ./impi-mate "${@:4}" &>"out${#JOBS[@]}" &
     JOBS+=($!)
 }
 
@@ -206,6 +206,24 @@ lam() {
         expect_count 2 ' of 5: ok$'
         ended 0
         expect 0
+        JOBS=()
+    done
+}
+
+@test "a LAM job and an MPI job of ours, with collectives" {
+    need_lam
+    export LAM_IMPID_SPIN_TIMEOUT=1 PATIENCE_S=15 OMPI_MCA_mpi_yield_when_idle=1
+    local top=$BATS_TEST_DIRNAME/../.. mpi rank=0
+    for mpi in mpich openmpi; do
+        "mpicc.$mpi" -DEITHER_MPI "-I$top" -o "$mpi" "$top/tests/programs/impi-mate.c"
+        serve 2
+        lam "$rank" n1 1 collectives
+        client $((1 - rank++)) "server=$SERVER" --mpi=auto -w n2 -n2 "./$mpi" collectives
+        for index in 2 1; do
+            ended "$index"
+            expect 0 ' of 3: ok$'
+        done
+        ended 0
         JOBS=()
     done
 }

@@ -29,7 +29,6 @@ run_job() {
     [[ $(field n1 Comment) == "mine [fabric@node: ok; mlx5_0/1: active at 4x HDR, NUMA node 1, PCIe x8 of x16; GUIDs $(guid n1)]" ]]
     job_says "$job" '\[fabric: down; 1 of 3 nodes ok, 1 down, 1 with no finding; n2 is down: mlx5_0/1: no signal'
     [[ -z $(sinfo --noheader --list-reasons) ]]
-    eventually test ! -e "$(run_of n1)/rigging-fabric/job.$job"
     echo '4: ACTIVE' >"$(port_of n2)/state"
     run_job 'n[1-2]'
     job_says "$job" '\[fabric: ok; 2 of 2 nodes ok\]'
@@ -147,7 +146,7 @@ calls() {
     run on_node n1 timeout 3 env SLURM_JOBID=999 SLURM_JOB_ID=999 SLURM_UID=0 SLURM_JOB_UID=0 SLURM_JOB_GID=0 \
         SLURMD_NODENAME=n1 SLURM_NODELIST=n1 sh -c 'slurmstepd spank prolog </dev/null >/dev/null 2>&1'
     expect 0
-    [[ -e $(run_of n1)/rigging-fabric/job.999 ]]
+    [[ -e $(run_of n1)/rigging-fabric/baselines ]]
     kill -CONT "$controller"
     eventually field_has n1 Comment 'fabric@node: ok'
 }

@@ -1,4 +1,4 @@
-/* One program for both sides of a world: on librigging_impi, or with -DEITHER_MPI on LAM's MPI. */
+/* One program for both sides of a world: on librigging_impi, or with -DEITHER_MPI on an MPI. */
 #ifndef RIGGING_EITHER_H
 #define RIGGING_EITHER_H
 

@@ -1,4 +1,5 @@
-/* Every two ranks exchange what works in LAM: any length, a burst, and Ssend with tag 0. */
+/* Every two ranks exchange what works in LAM: any length, a burst, and Ssend with tag 0.
+ * Built on MPI and given an argument, it adds the collectives that do. */
 #include "tests/programs/either.h"
 
 #include <string.h>
@@ -24,6 +25,26 @@ static void pass(int rank, int from, int to, int length, int tag)
     }
 }
 
+#ifdef EITHER_MPI
+/* LAM needs a barrier between two broadcasts. */
+static void collect(int rank, int size)
+{
+    for (int root = 0; root < size; root++) {
+        int values[] = {rank, 0, 0};
+
+        MPI_Reduce(&values[0], &values[1], 1, MPI_INT, MPI_SUM, root, MPI_COMM_WORLD);
+        MPI_Bcast(&values[1], 1, MPI_INT, root, MPI_COMM_WORLD);
+        MPI_Barrier(MPI_COMM_WORLD);
+        MPI_Allreduce(&values[0], &values[2], 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (values[1] != size * (size - 1) / 2 || values[2] != size - 1) {
+            printf("WRONG RESULT: collectives at root %d\n", root);
+            exit(EXIT_FAILURE);
+        }
+    }
+}
+#endif
+
 int main(int argc, char *argv[])
 {
     static const int lengths[] = {0, 4, 65536, 65537, 150000, LONGEST};
@@ -40,6 +61,10 @@ int main(int argc, char *argv[])
         for (int i = 0; i <= BURST && from != to; i++)
             pass(rank, from, to, i, BURST - i);
     }
+#ifdef EITHER_MPI
+    if (argc > 1)
+        collect(rank, size);
+#endif
     printf("rank %d of %d: ok\n", rank, size);
     fflush(stdout);
     either_finalize();

@@ -1,6 +1,7 @@
 /*
- * impi-pace SECONDS [tcp]: latency, bandwidth and rate between ranks 0 and 1, as "ROW FIGURE".
- * With tcp, the same two processes also time a socket of their own, both blocking and polled.
+ * impi-pace SECONDS [tcp|latency]: latency, bandwidth and rate between ranks 0 and 1, as "ROW
+ * FIGURE". With tcp, the same two processes also time a socket of their own, both blocking and
+ * polled.
  */
 #include "tests/programs/either.h"
 
@@ -148,10 +149,14 @@ int main(int argc, char *argv[])
     int size = 0;
 
     either_init(&argc, &argv, &rank, &size);
-    require(argc > 1 && size == 2);
-    if (argc > 2)
+    require(argc > 1 && size >= 2);
+
+    size_t rows =
+        argc > 2 && strcmp(argv[2], "latency") == 0 ? 1 : sizeof(lengths) / sizeof(*lengths);
+
+    if (argc > 2 && strcmp(argv[2], "tcp") == 0)
         connect_directly();
-    for (size_t i = 0; i < sizeof(lengths) / sizeof(*lengths); i++)
+    for (size_t i = 0; i < rows && rank < 2; i++)
         measure(lengths[i], strtod(argv[1], NULL));
     fflush(stdout);
     either_finalize();

@@ -43,6 +43,7 @@ START_TEST(a_damaged_snapshot_does_no_harm)
     char path[32];
     unsigned refused = 0;
 
+    ck_assert_ptr_nonnull(sample);
     snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
     for (size_t at = 0; at < sample->length; at += 3) {
         sample->data[at] ^= 0x81;

@@ -72,6 +72,12 @@ int receive_start(struct impi_request *request)
         return 0;
     }
 
+    if (request->claim && request->claim(request->arg) != CLAIM_TAKE) {
+        request->stage = STAGE_DONE;
+        request->status.cancelled = true;
+        return 0;
+    }
+
     int result = pair(request, &letter->packet, letter->payload);
 
     discard(letter);
@@ -95,15 +101,23 @@ bool receive_is_hopeless(int source)
            !world.peers[world.rank].queue;
 }
 
+/* Returns 1 to leave the packet where it is. */
 static int take_first(const struct packet *packet, const uint8_t *payload)
 {
-    struct impi_request *request = world.posted;
+    for (struct impi_request *request = world.posted, *next = NULL; request; request = next) {
+        next = request->next;
+        if (!receive_matches(packet, request->peer, request->tag, request->context))
+            continue;
 
-    while (request && !receive_matches(packet, request->peer, request->tag, request->context))
-        request = request->next;
-    if (request) {
-        DL_DELETE(world.posted, request);
-        return pair(request, packet, payload);
+        enum claim claim = request->claim ? request->claim(request->arg) : CLAIM_TAKE;
+
+        if (claim == CLAIM_LATER)
+            return 1;
+        if (claim == CLAIM_TAKE) {
+            DL_DELETE(world.posted, request);
+            return pair(request, packet, payload);
+        }
+        receive_cancel(request);
     }
 
     struct letter *letter = malloc(sizeof(*letter) + packet_payload(packet));
@@ -193,9 +207,9 @@ int receive_take_one(void)
         world.published = atomic_load(&board->published);
     if (world.read == world.published)
         return 0;
-    world.read++;
     memcpy(&packet, world.cursor, DUCT_JUMP_SIZE);
     if (be32toh(packet.type) == DUCT_JUMP) {
+        world.read++;
         world.cursor = duct_chunk(&world.duct, be32toh(packet.length));
         atomic_fetch_add(&board->jumps_made, 1);
         if (atomic_load(&board->relay_awaits_jump))
@@ -206,11 +220,14 @@ int receive_take_one(void)
     const uint8_t *payload = world.cursor + PACKET_HEADER;
 
     memcpy(&packet, world.cursor, sizeof(packet));
-    world.cursor = payload + packet_payload(&packet);
-    world.own_in_flight -= be32toh(packet.type) != PACKET_FINI && (int)packet.sender == world.rank;
 
     int result = take(&packet, payload);
 
+    if (result > 0)
+        return 0;
+    world.read++;
+    world.cursor = payload + packet_payload(&packet);
+    world.own_in_flight -= be32toh(packet.type) != PACKET_FINI && (int)packet.sender == world.rank;
     return result < 0 ? result : 1;
 }
 

@@ -19,7 +19,8 @@
 #include <unistd.h>
 
 enum {
-    WELCOME_TIMEOUT_MS = 60000
+    WELCOME_TIMEOUT_MS = 60000,
+    DOZE_US = 999999 /* between looks at whether the relay is there; its end is the step's */
 };
 
 struct world world;
@@ -75,8 +76,7 @@ static int step(void)
     return receive_take_one();
 }
 
-/* The relay's end is the step's, so this needs no deadline of its own. */
-static int doze(bool (*holds)(void *arg), void *arg)
+int session_doze(bool (*holds)(void *arg), void *arg, long timeout_us)
 {
     _Atomic uint32_t *sleep = &world.duct.board->rank_sleep;
     uint32_t why = world.busy || world.is_leaving ? DUCT_FOR_ROOM : DUCT_FOR_PACKETS;
@@ -87,7 +87,8 @@ static int doze(bool (*holds)(void *arg), void *arg)
     int result = step();
 
     if (result == 0 && !holds(arg) &&
-        syscall(SYS_futex, sleep, FUTEX_WAIT, why, &(struct timespec){.tv_sec = 1}, NULL, 0) < 0 &&
+        syscall(SYS_futex, sleep, FUTEX_WAIT, why, &(struct timespec){0, timeout_us * 1000}, NULL,
+                0) < 0 &&
         errno == ETIMEDOUT && local_await(world.socket, 0, 0) && !holds(arg))
         result = session_break(IMPI_ERROR_BROKEN, "has lost its relay, as the step is ending");
     atomic_store_explicit(sleep, DUCT_AWAKE, memory_order_relaxed);
@@ -106,7 +107,7 @@ int session_await(bool (*holds)(void *arg), void *arg, bool may_block)
         if (result == 0 && clock_now_us() - idle_since_us < DUCT_SPIN_US)
             sched_yield();
         else if (result == 0)
-            result = doze(holds, arg);
+            result = session_doze(holds, arg, DOZE_US);
         if (result < 0)
             return result;
         idle_since_us = result > 0 ? 0 : idle_since_us;

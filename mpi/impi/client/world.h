@@ -19,6 +19,12 @@ enum stage {
     STAGE_RECEIVING
 };
 
+enum claim {
+    CLAIM_TAKE,
+    CLAIM_WITHDRAW, /* the receive is cancelled, and the message goes on to the next */
+    CLAIM_LATER     /* everything stays as it is; not when the receive is being started */
+};
+
 struct impi_request {
     struct impi_request *prev, *next; /* in the list that its stage implies */
     enum stage stage;
@@ -36,6 +42,10 @@ struct impi_request {
     int context;
     int result;
     struct impi_status status;
+
+    /* For a receive that something else may satisfy: asked when a message matches. */
+    enum claim (*claim)(void *arg);
+    void *arg;
 };
 
 /* A first packet that no receive has matched yet. */
@@ -92,6 +102,9 @@ void session_nudge(void); /* the relay, if it sleeps */
 
 /* Make progress until the condition holds, or with may_block false until nothing is left to do. */
 int session_await(bool (*holds)(void *arg), void *arg, bool may_block);
+
+/* Sleep until there may be something to do, for at most that long. */
+int session_doze(bool (*holds)(void *arg), void *arg, long timeout_us);
 
 /* barrier.c */
 int barrier_run(void);

@@ -72,11 +72,17 @@ static void announce(enum dispatch_kind kind)
 
 static void hear_agent(struct relay *relay)
 {
-    struct dispatch exited;
+    struct dispatch news;
 
-    if (recv(DISPATCH_FD_AGENT, &exited, sizeof(exited), 0) != sizeof(exited))
+    if (recv(DISPATCH_FD_AGENT, &news, sizeof(news), 0) != sizeof(news))
         exit(EXIT_FAILURE);
-    ranks_exited(relay, &relay->ranks[exited.subject], (int)exited.number);
+    if (news.kind == DISPATCH_EXITED)
+        ranks_exited(relay, &relay->ranks[news.subject], (int)news.number);
+    else if (relay->ranks[news.subject].state != RANK_JOINED)
+        relay_fail(
+            DISPATCH_CAUSE, news.subject,
+            "starts MPI without the layer that joins the jobs, and would run by itself. Link it "
+            "to a shared MPICH or Open MPI and keep LD_PRELOAD, or add mpi=apart to --impi");
 }
 
 static bool poll_sources(struct relay *relay, int timeout_ms)

@@ -13,8 +13,6 @@ enum {
     VERSION_OURS = 0x52494700,
     VERSION_OURS_MINOR = 1,
     SECRET_WORDS = ATLAS_SECRET / 4,
-    PID_OURS = 1 << 30, /* above any real pid */
-    PID_CLIENT_SHIFT = 24,
     TAG_LIMIT_MIN = 32767,
     PACKET_USUAL = 64 * 1024,
     WEIGHTED_WINDOW_MIN = 32,
@@ -86,8 +84,8 @@ static void offer_host(const struct labels *labels, enum label label,
             buffer_put(out, &host->address, sizeof(host->address));
         } else {
             buffer_put_u32(out, 0);
-            buffer_put_u32(out,
-                           PID_OURS | labels->terms->client << PID_CLIENT_SHIFT | host->ranks[i]);
+            buffer_put_u32(out, ATLAS_PID_OURS | labels->terms->client << ATLAS_PID_CLIENT_SHIFT |
+                                    host->ranks[i]);
         }
     }
 }
