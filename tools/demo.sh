@@ -64,6 +64,12 @@ show 'Two jobs join as one world, and check the order and bytes of 800 messages'
     srun -w 'n[1-2]' --impi=name=demo,client=0,clients=2 impi-play traffic=1,50 say finalize
 wait $! || exit
 
+srun -w n3 -n2 --mpi=auto --impi=name=demo,client=1,clients=2 openmpi-conform sum >other &
+show 'An MPICH job and an Open MPI job do one allreduce' 0 '^MPICH rank 1: client 0 of 2.*sum 6$' \
+    srun -w n1 -n2 --mpi=auto --impi=name=demo,client=0,clients=2 mpich-conform sum
+wait $! || exit
+show "The other job's output" 0 '^Open MPI rank 3: client 1 of 2.*sum 6$' cat other
+
 show 'One greedy rank is killed, and its neighbours finish' 137 'rank 2 on n.: killed at mem=64M' \
     srun -N2 -n4 --contain=mem=64M,on-fail=task --contain-report \
     tree-play hold=20 2:child 2:name=greedy 2:hold=200 2:end

@@ -50,10 +50,10 @@ apart() {
     latency user srun --quiet -w n1 -n2 --mpi=auto "$mpi-pace"
 }
 
-# The program times its first two ranks, which are here in one client.
+# The program times its last two ranks, which are here in one client.
 joined() {
-    user srun --quiet -w n2 --mpi=auto --impi=name=pace,client=1,clients=2 "$mpi-pace" 0.3 latency &
-    latency user srun --quiet -w n1 -n2 --mpi=auto --impi=name=pace,client=0,clients=2 "$mpi-pace"
+    user srun --quiet -w n2 --mpi=auto --impi=name=pace,client=0,clients=2 "$mpi-pace" 0.3 latency &
+    latency user srun --quiet -w n1 -n2 --mpi=auto --impi=name=pace,client=1,clients=2 "$mpi-pace"
     wait $!
 }
 

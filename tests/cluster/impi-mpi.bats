@@ -114,3 +114,14 @@ PYTHON
     client 1 name=w,clients=2 --mpi=auto -w n2 -n2 /usr/bin/python3 script.py
     all_succeed ' of 4: ok$'
 }
+
+@test "conda-forge's newer MPIs, which have the same ABIs" {
+    [[ -d ${RIGGING_PEERS:-/nonexistent}/conda ]] || skip 'needs --full, and $RIGGING_PEERS/conda'
+    local top=$BATS_TEST_DIRNAME/../.. name
+    for name in mpich openmpi; do
+        cc "-I$top" "-I$RIGGING_PEERS/conda/$name/include" -o "$name-conform" "$top"/tests/conform/*.c \
+            "-L$RIGGING_PEERS/conda/$name/lib" "-Wl,-rpath,$RIGGING_PEERS/conda/$name/lib" -lmpi
+    done
+    user srun --quiet --mpi=auto -N1 -n4 /run/rigging/lab/openmpi-conform >expected
+    conforms ./mpich:2:n1 ./openmpi:2:n2
+}

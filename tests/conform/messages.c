@@ -171,15 +171,28 @@ static void check_progress(void)
     for (int pass = 0; pass < 2; pass++) {
         requests[0] = MPI_REQUEST_NULL;
         if (rank % 2 == pass)
-            MPI_Irecv(in[1], LONG, MPI_INT, left, 1, comm, &requests[0]);
+            MPI_Irecv(in[1], LONG, MPI_INT, pass ? MPI_ANY_SOURCE : left, 1, comm, &requests[0]);
         if (right % 2 == pass)
             MPI_Ssend(fill(out, LONG, 1), LONG, MPI_INT, right, 1, comm);
         MPI_Barrier(host);
         MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
     }
-    note(in[0], LONG);
-    note(in[1], LONG);
+    /* Ranks 1 and 2 share a client in some mixes: 2 waits natively for 1, and 1 for rank 0. */
     MPI_Comm_free(&host);
+    MPI_Comm_split(comm, rank == 1 || rank == 2 ? 0 : MPI_UNDEFINED, 0, &host);
+    for (int i = 0; i < 3 && rank == 2; i++)
+        MPI_Irecv(in[2 + i], LONG, MPI_INT, i == 1 ? 0 : MPI_ANY_SOURCE, 2, comm, &requests[i]);
+    for (int i = 0; i < 3 && rank == 0; i++)
+        MPI_Ssend(fill(out, LONG, i), i == 1 ? 1 : LONG, MPI_INT, 2, 2, comm);
+    if (rank < 2)
+        MPI_Sendrecv(NULL, 0, MPI_INT, !rank, 3, NULL, 0, MPI_INT, !rank, 3, comm, statuses);
+    if (host != MPI_COMM_NULL) {
+        MPI_Barrier(host);
+        MPI_Comm_free(&host);
+    }
+    MPI_Waitall(rank == 2 ? 3 : 0, requests, statuses);
+    for (int i = 0; i < (rank == 2 ? 5 : 2); i++)
+        note(in[i], i == 3 ? 1 : LONG);
 }
 
 static void check_oddities(void)

@@ -1,5 +1,5 @@
 /*
- * impi-pace SECONDS [tcp|latency]: latency, bandwidth and rate between ranks 0 and 1, as "ROW
+ * impi-pace SECONDS [tcp|latency]: latency, bandwidth and rate between the last two ranks, as "ROW
  * FIGURE". With tcp, the same two processes also time a socket of their own, both blocking and
  * polled.
  */
@@ -27,7 +27,8 @@ enum way {
 };
 
 static char bytes[LONGEST];
-static int rank;
+static int rank; /* 0 or 1, of those two */
+static int base;
 static int direct = -1;
 
 static void require(int holds)
@@ -84,9 +85,9 @@ static void move(int from, int length, enum way way)
     else if (way != BY_IMPI)
         receive_directly((size_t)length, way == BY_TCP ? MSG_WAITALL : MSG_DONTWAIT);
     else if (rank == from)
-        either_send(bytes, length, !rank, 1, 0);
+        either_send(bytes, length, base + !rank, 1, 0);
     else
-        either_recv(bytes, length, !rank, 1);
+        either_recv(bytes, length, base + !rank, 1);
 }
 
 /* Seconds for each message: in a ping-pong, or with length 0 in a burst that one reply ends. */
@@ -150,13 +151,15 @@ int main(int argc, char *argv[])
 
     either_init(&argc, &argv, &rank, &size);
     require(argc > 1 && size >= 2);
+    base = size - 2;
+    rank -= base;
 
     size_t rows =
         argc > 2 && strcmp(argv[2], "latency") == 0 ? 1 : sizeof(lengths) / sizeof(*lengths);
 
     if (argc > 2 && strcmp(argv[2], "tcp") == 0)
         connect_directly();
-    for (size_t i = 0; i < rows && rank < 2; i++)
+    for (size_t i = 0; i < rows && rank >= 0; i++)
         measure(lengths[i], strtod(argv[1], NULL));
     fflush(stdout);
     either_finalize();

@@ -30,12 +30,28 @@ static void absorb(struct impi_request *request, const uint8_t *payload, size_t 
     request->stage = request->moved < request->status.length ? STAGE_RECEIVING : STAGE_DONE;
 }
 
-static int pair(struct impi_request *request, const struct packet *packet, const uint8_t *payload)
+static void bequeath(struct impi_request *fetch)
+{
+    if (fetch->stage != STAGE_DONE || !fetch->heir)
+        return;
+    absorb(fetch->heir, fetch->bytes, fetch->size);
+    free(fetch->bytes);
+    pool_give(fetch);
+}
+
+static void address(struct impi_request *request, const struct packet *packet)
 {
     request->status = receive_status(packet);
     request->peer = request->status.source;
+    request->stage = STAGE_RECEIVING;
     if (request->status.length > request->size)
         request->result = IMPI_ERROR_TRUNCATED;
+}
+
+static int pair(struct impi_request *request, const struct packet *packet, const uint8_t *payload)
+{
+    address(request, packet);
+
     /* The sender can go on while the first bytes are copied. */
     int result = be32toh(packet->type) == PACKET_DATASYNC
                      ? send_signal(request->peer, PACKET_SYNCACK, be64toh(packet->send_id),
@@ -57,9 +73,26 @@ struct letter *receive_find(int source, int tag, int context)
 
 static void discard(struct letter *letter)
 {
+    if (world.held == letter)
+        world.held = letter->next;
     DL_DELETE(world.letters, letter);
     DL_DELETE2(world.peers[letter->packet.sender].letters, letter, earlier, later);
     free(letter);
+}
+
+static int open_letter(struct impi_request *request, struct letter *letter)
+{
+    int result = 0;
+
+    if (letter->fetch) {
+        address(request, &letter->packet);
+        letter->fetch->heir = request;
+        bequeath(letter->fetch);
+    } else {
+        result = pair(request, &letter->packet, letter->payload);
+    }
+    discard(letter);
+    return result;
 }
 
 int receive_start(struct impi_request *request)
@@ -77,11 +110,7 @@ int receive_start(struct impi_request *request)
         request->status.cancelled = true;
         return 0;
     }
-
-    int result = pair(request, &letter->packet, letter->payload);
-
-    discard(letter);
-    return result;
+    return open_letter(request, letter);
 }
 
 void receive_cancel(struct impi_request *request)
@@ -101,8 +130,8 @@ bool receive_is_hopeless(int source)
            !world.peers[world.rank].queue;
 }
 
-/* Returns 1 to leave the packet where it is. */
-static int take_first(const struct packet *packet, const uint8_t *payload)
+/* Takes it off the list. With none, is_put_off says whether that is only for now. */
+static struct impi_request *find_posted(const struct packet *packet, bool *is_put_off)
 {
     for (struct impi_request *request = world.posted, *next = NULL; request; request = next) {
         next = request->next;
@@ -111,25 +140,84 @@ static int take_first(const struct packet *packet, const uint8_t *payload)
 
         enum claim claim = request->claim ? request->claim(request->arg) : CLAIM_TAKE;
 
+        *is_put_off = claim == CLAIM_LATER;
         if (claim == CLAIM_LATER)
-            return 1;
+            break;
         if (claim == CLAIM_TAKE) {
             DL_DELETE(world.posted, request);
-            return pair(request, packet, payload);
+            return request;
         }
         receive_cancel(request);
     }
+    return NULL;
+}
+
+static int refuse_for_memory(void)
+{
+    return session_break(IMPI_ERROR_MEMORY,
+                         "is out of memory for messages that it has yet to receive");
+}
+
+static int fetch_if_awaited(struct letter *letter)
+{
+    const struct packet *packet = &letter->packet;
+    struct impi_request *request = world.posted;
+
+    while (request && (request->is_reserved ||
+                       !receive_matches(packet, request->peer, request->tag, request->context)))
+        request = request->next;
+    if (request)
+        request->is_reserved = true;
+    if (!request || be32toh(packet->type) != PACKET_DATASYNC ||
+        be64toh(packet->message_length) > request->size)
+        return 0;
+    letter->fetch = pool_take();
+    if (!letter->fetch)
+        return refuse_for_memory();
+    letter->fetch->size = be64toh(packet->message_length);
+    letter->fetch->bytes = malloc(letter->fetch->size + 1);
+    return letter->fetch->bytes ? pair(letter->fetch, packet, letter->payload)
+                                : refuse_for_memory();
+}
+
+static int take_first(const struct packet *packet, const uint8_t *payload)
+{
+    bool is_put_off = world.held;
+    struct impi_request *request = is_put_off ? NULL : find_posted(packet, &is_put_off);
+
+    if (request)
+        return pair(request, packet, payload);
 
     struct letter *letter = malloc(sizeof(*letter) + packet_payload(packet));
 
     if (!letter)
-        return session_break(IMPI_ERROR_MEMORY,
-                             "is out of memory for messages that it has yet to receive");
+        return refuse_for_memory();
+    letter->fetch = NULL;
     letter->packet = *packet;
     memcpy(letter->payload, payload, packet_payload(packet));
     DL_APPEND(world.letters, letter);
     DL_APPEND2(world.peers[packet->sender].letters, letter, earlier, later);
-    return 0;
+    if (!is_put_off)
+        return 0;
+    world.held = world.held ? world.held : letter;
+    return fetch_if_awaited(letter);
+}
+
+int receive_resume(void)
+{
+    struct letter *letter = world.held;
+    int result = 0;
+
+    world.held = NULL;
+    for (struct letter *next = NULL; letter && result == 0; letter = next) {
+        struct impi_request *request = find_posted(&letter->packet, &(bool){false});
+
+        next = letter->next;
+        result = request ? open_letter(request, letter) : 0;
+    }
+    for (struct impi_request *request = world.posted; request; request = request->next)
+        request->is_reserved = false;
+    return result;
 }
 
 static int blame(const struct packet *packet, const char *what)
@@ -148,6 +236,7 @@ static int take_rest(const struct packet *packet, const uint8_t *payload)
         packet_payload(packet) > request->status.length - request->moved)
         return blame(packet, "it continues no message, or runs past the end of one");
     absorb(request, payload, packet_payload(packet));
+    bequeath(request);
     return 0;
 }
 
@@ -159,6 +248,8 @@ static int take_cancel(const struct packet *packet)
 
     while (letter && letter->packet.send_id != packet->send_id)
         letter = letter == first ? NULL : letter->earlier;
+
+    letter = letter && letter->fetch ? NULL : letter;
 
     enum packet_type answer = letter ? PACKET_CANCELYES : PACKET_CANCELNO;
 
@@ -223,8 +314,6 @@ int receive_take_one(void)
 
     int result = take(&packet, payload);
 
-    if (result > 0)
-        return 0;
     world.read++;
     world.cursor = payload + packet_payload(&packet);
     world.own_in_flight -= be32toh(packet.type) != PACKET_FINI && (int)packet.sender == world.rank;
@@ -235,6 +324,7 @@ void receive_clear(void)
 {
     for (struct letter *letter = world.letters, *next = NULL; letter; letter = next) {
         next = letter->next;
+        free(letter->fetch ? letter->fetch->bytes : NULL);
         free(letter);
     }
 }

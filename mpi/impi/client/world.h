@@ -22,7 +22,7 @@ enum stage {
 enum claim {
     CLAIM_TAKE,
     CLAIM_WITHDRAW, /* the receive is cancelled, and the message goes on to the next */
-    CLAIM_LATER     /* everything stays as it is; not when the receive is being started */
+    CLAIM_LATER     /* see receive_resume; not when the receive is being started */
 };
 
 struct impi_request {
@@ -46,12 +46,15 @@ struct impi_request {
     /* For a receive that something else may satisfy: asked when a message matches. */
     enum claim (*claim)(void *arg);
     void *arg;
+    bool is_reserved;          /* a letter is being fetched on its account */
+    struct impi_request *heir; /* of such a fetch: the receive that has matched the letter */
 };
 
 /* A first packet that no receive has matched yet. */
 struct letter {
     struct letter *prev, *next;     /* of all */
     struct letter *earlier, *later; /* of its sender's */
+    struct impi_request *fetch;     /* NULL unless all of it has been sent for */
     struct packet packet;
     uint8_t payload[];
 };
@@ -89,6 +92,7 @@ struct world {
 
     struct impi_request *posted;
     struct letter *letters;
+    struct letter *held; /* the first that has yet to be offered to the posted receives */
 };
 
 extern struct world world;
@@ -129,6 +133,13 @@ bool send_fini(void); /* likewise */
 bool receive_matches(const struct packet *packet, int source, int tag, int context);
 int receive_start(struct impi_request *request);
 struct letter *receive_find(int source, int tag, int context);
+
+/*
+ * After CLAIM_LATER, messages are only held, though a sender that waits for a posted receive is
+ * told to go on. Call this, once claims can be answered, before anything else.
+ */
+int receive_resume(void);
+
 void receive_cancel(struct impi_request *request);
 int receive_take_one(void); /* returns 1 if there was a record */
 bool receive_is_hopeless(int source);

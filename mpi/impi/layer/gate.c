@@ -92,8 +92,13 @@ static void resolve(struct slot *slot)
 
     pthread_once(&once, load);
     snprintf(name, sizeof(name), GATE_PREFIX "%s", call->name);
-    if (layer && (slot->direct = dlsym(layer, name)))
+
+    void *own = layer ? dlsym(layer, name) : NULL;
+
+    if (own) {
+        slot->direct = own;
         return;
+    }
 
     void *native = dlsym(mpi, call->name);
 

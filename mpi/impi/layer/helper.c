@@ -21,6 +21,8 @@ static _Atomic bool is_stopping;
 void helper_lock(void)
 {
     pthread_mutex_lock(&lock);
+    if (world.held)
+        layer_check(receive_resume());
 }
 
 void helper_unlock(void)

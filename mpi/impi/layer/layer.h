@@ -43,11 +43,16 @@ struct span {
     UT_hash_handle hh;
 };
 
+enum {
+    OPEN_MPI_IMPI_KEYS = 12
+};
+
 struct layer {
     struct span *world; /* NULL unless MPI is running, with more than one client */
     struct span *spans;
     MPI_Comm self; /* our own */
     int next_context;
+    bool has_native_keys; /* the MPI names IMPI's attributes, from OPEN_MPI_IMPI_KEYS */
     unsigned live_ops;
     unsigned wildcards; /* receives that either path may yet match */
 };

@@ -3,6 +3,7 @@
 #include "mpi/impi/layer/gate.h"
 #include "mpi/impi/layer/layer.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -60,6 +61,18 @@ __attribute__((visibility("default"))) void layer_guard(const struct gate_call *
     }
 }
 
+/* Open MPI before 5 names IMPI's keys, but would hand their numbers out. */
+static void reserve_native_keys(void)
+{
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length = 0;
+
+    PMPI_Get_library_version(version, &length);
+    layer.has_native_keys = fnmatch("Open MPI v[34].*", version, 0) == 0;
+    for (int keyval = 0; layer.has_native_keys && keyval < OPEN_MPI_IMPI_KEYS + 3;)
+        PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &keyval, NULL);
+}
+
 static void make_world(void)
 {
     int size = impi_size();
@@ -78,11 +91,7 @@ static void make_world(void)
         layer_fail("is rank %d of %d to its own MPI, which has not found the rest of its step. Add "
                    "--mpi=auto",
                    native_rank, native_size);
-#ifdef OPEN_MPI
-    /* It names IMPI's keys, but would hand their numbers out. */
-    for (int keyval = 0; keyval < IMPI_HOST_COLOR;)
-        PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &keyval, NULL);
-#endif
+    reserve_native_keys();
     if (world.atlas->client_count == 1) {
         free(worlds);
         return;

@@ -12,7 +12,8 @@
 #include <sys/param.h>
 
 enum {
-    DOZE_US = 200 /* between turns for the native MPI, which may have transfers of its own */
+    NATIVE_SPIN_US = 2, /* a message within the node takes less than a system call */
+    DOZE_US = 200       /* between turns for the native MPI, which may have transfers of its own */
 };
 
 static struct op *all;
@@ -325,7 +326,7 @@ static void reap(void)
 
 void op_detach(struct op *op)
 {
-    static struct op *last;
+    static struct op **end = &detached;
 
     op->is_persistent = false;
     if (op_poll(op)) {
@@ -333,8 +334,8 @@ void op_detach(struct op *op)
         return;
     }
     op->next = NULL;
-    *(detached ? &last->next : &detached) = op;
-    last = op;
+    *(detached ? end : &detached) = op;
+    end = &op->next;
     reap();
 }
 
@@ -368,7 +369,8 @@ void op_pause(struct patience *patience, struct impi_request *only)
     if (!only || now_us - patience->since_us < DUCT_SPIN_US) {
         if (!only)
             op_progress();
-        sched_yield();
+        if (only || now_us - patience->since_us >= NATIVE_SPIN_US)
+            sched_yield();
         return;
     }
     PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, layer.world->inner, &unused, MPI_STATUS_IGNORE);
@@ -386,6 +388,10 @@ void op_pause(struct patience *patience, struct impi_request *only)
 
 int op_wait(struct op *op, MPI_Status *status)
 {
+    if (op->native != MPI_REQUEST_NULL && !op->remote && layer.wildcards == 0) {
+        take_native_status(op, PMPI_Wait(&op->native, &op->status));
+        op->native = MPI_REQUEST_NULL;
+    }
     for (struct patience patience = {0}; !op_poll(op);)
         op_pause(&patience, op->native == MPI_REQUEST_NULL ? op->remote : NULL);
     return op_finish(op, status);

@@ -25,7 +25,8 @@ static struct op *create(enum mode mode, const void *buffer, int count, MPI_Data
 
 static int begin(struct op *op, MPI_Request *request)
 {
-    if (op->transfer.mode == MODE_RECEIVE)
+    if (op->transfer.mode == MODE_RECEIVE &&
+        native_peer(op->transfer.span, op->transfer.peer) == NOT_NATIVE)
         op_keep_type(op);
 
     int result = op_start(op);

@@ -94,9 +94,7 @@ OVERRIDE(MPI_Waitall)(int count, MPI_Request requests[], MPI_Status *statuses)
     for (int i = 0; i < count; i++) {
         MPI_Status *status = status_at(statuses, i);
 
-        note_error(&result, status,
-                   op_of(requests[i]) ? request_wait(&requests[i], status)
-                                      : op_wait_native(MPI_SUCCESS, &requests[i], status));
+        note_error(&result, status, request_wait(&requests[i], status));
     }
     return result;
 }

@@ -1,4 +1,5 @@
 /* Communicators. */
+#include "common/array.h"
 #include "mpi/impi/layer/layer.h"
 
 #include <limits.h>
@@ -255,42 +256,46 @@ OVERRIDE(MPI_Comm_disconnect)(MPI_Comm *comm)
     return PMPI_Comm_disconnect(comm);
 }
 
-static int *attribute_of(int keyval, void *native)
+/* One of IMPI's attributes, or NULL. */
+static int *impi_attribute(int keyval)
 {
-    static int values[6];
+    static int values[4];
     const struct atlas *atlas = world.atlas;
+    unsigned index = (unsigned)keyval - RIGGING_IMPI_KEYS;
 
-    switch (keyval) {
-    case IMPI_CLIENT_SIZE:
-    case IMPI_CLIENT_COLOR:
-    case IMPI_HOST_SIZE:
-    case IMPI_HOST_COLOR:
-        memcpy(values,
-               (const int[]){impi_clients(), (int)atlas->client, (int)atlas->host_count,
-                             impi_host_of(world.rank)},
-               4 * sizeof(int));
-        return &values[keyval - IMPI_CLIENT_SIZE];
-    case MPI_TAG_UB:
-        values[4] = native ? MIN(MIN(*(int *)native, impi_tag_limit()), TAG_LIMIT) : 0;
-        return native ? &values[4] : NULL;
-    case MPI_WTIME_IS_GLOBAL:
-        return native ? &values[5] : NULL;
-    default:
+    if (layer.has_native_keys && index >= ARRAY_LENGTH(values))
+        index = (unsigned)keyval - OPEN_MPI_IMPI_KEYS;
+    if (!atlas || index >= ARRAY_LENGTH(values))
         return NULL;
-    }
+    memcpy(values,
+           (const int[]){impi_clients(), (int)atlas->client, (int)atlas->host_count,
+                         impi_host_of(world.rank)},
+           sizeof(values));
+    return &values[index];
 }
 
 OVERRIDE(MPI_Comm_get_attr)(MPI_Comm comm, int keyval, void *value, int *flag)
 {
-    bool is_ours = keyval >= IMPI_CLIENT_SIZE && keyval <= IMPI_HOST_COLOR && world.atlas;
-    int result = is_ours ? MPI_SUCCESS : PMPI_Comm_get_attr(comm, keyval, value, flag);
-    int *ours = result == MPI_SUCCESS && (is_ours || span_of(comm))
-                    ? attribute_of(keyval, !is_ours && *flag ? *(void **)value : NULL)
-                    : NULL;
+    static int tag_limit;
+    static int is_global = false;
+    int **answer = value;
+    int *ours = impi_attribute(keyval);
 
     if (ours) {
-        *(int **)value = ours;
+        *answer = ours;
         *flag = true;
+        return MPI_SUCCESS;
+    }
+
+    int result = PMPI_Comm_get_attr(comm, keyval, value, flag);
+
+    if (result != MPI_SUCCESS || !*flag || !span_of(comm))
+        return result;
+    if (keyval == MPI_TAG_UB) {
+        tag_limit = MIN(MIN(**answer, impi_tag_limit()), TAG_LIMIT);
+        *answer = &tag_limit;
+    } else if (keyval == MPI_WTIME_IS_GLOBAL) {
+        *answer = &is_global;
     }
     return result;
 }
