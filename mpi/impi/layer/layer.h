@@ -129,6 +129,8 @@ struct op {
     bool is_active;
     bool is_wildcard; /* and undecided */
     bool owns_type;
+    bool is_blocking;
+    bool ignores_status;
     MPI_Request native;
     struct impi_request *remote;
     void *packed;
@@ -149,7 +151,8 @@ int op_finish(struct op *op,
               MPI_Status *status); /* once it has polled true; frees it unless persistent */
 void op_detach(struct op *op);
 int op_wait(struct op *op, MPI_Status *status);
-void op_flush(void); /* the detached ones */
+int op_run(const struct transfer *transfer, MPI_Status *status); /* not to a native peer */
+void op_flush(void);                                             /* the detached ones */
 void op_describe(MPI_Status *status, const struct span *span, const struct impi_status *from);
 
 /* Between looks at something that is not done yet. Zero it first. */

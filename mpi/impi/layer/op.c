@@ -34,6 +34,7 @@ struct op *op_create(const struct transfer *transfer)
     op->transfer = *transfer;
     op->is_live = true;
     op->is_persistent = op->is_active = op->owns_type = false;
+    op->is_blocking = op->ignores_status = false;
     op->native = MPI_REQUEST_NULL;
     op->next = NULL;
     transfer->span->users++;
@@ -139,6 +140,45 @@ static int start_native(struct op *op)
                 : PMPI_Isend)(it->buffer, it->count, it->type, peer, it->tag, comm, &op->native);
 }
 
+static bool is_done(void *arg)
+{
+    const struct impi_request *request = arg;
+
+    return request->stage == STAGE_DONE && !request->is_cancelling;
+}
+
+static void take_remote_status(struct op *op, struct impi_status *from)
+{
+    const struct transfer *it = &op->transfer;
+    size_t room = type_bytes(it->count, it->type);
+
+    if (it->mode != MODE_RECEIVE || from->cancelled) {
+        *from = (struct impi_status){.source = -1, .cancelled = from->cancelled};
+    } else if (from->length > room) {
+        from->length = room;
+        op->error = it->is_collective ? MPI_ERR_TRUNCATE : layer_raise(it->span, MPI_ERR_TRUNCATE);
+    }
+    if (op->packed && from->length > 0)
+        type_unpack(op->packed, from->length, it->buffer, it->count, it->type);
+    if (!op->ignores_status)
+        op_describe(&op->status, it->span, from);
+}
+
+/* Called with the helper's lock, which it gives up. */
+static void poll_remote(struct op *op)
+{
+    struct impi_status from;
+    int is_over = 0;
+    int result = impi_test(&op->remote, &is_over, &from);
+
+    helper_demand(-is_over);
+    helper_unlock();
+    layer_check(result == IMPI_ERROR_TRUNCATED ? 0 : result);
+    /* A wildcard's remote half is cancelled when the native one has the answer. */
+    if (is_over && !(from.cancelled && op->transfer.peer == MPI_ANY_SOURCE))
+        take_remote_status(op, &from);
+}
+
 static void start_remote(struct op *op, void *bytes, size_t length)
 {
     const struct transfer *it = &op->transfer;
@@ -163,7 +203,10 @@ static void start_remote(struct op *op, void *bytes, size_t length)
         layer_check(receive_start(request));
     }
     helper_demand(1);
-    helper_unlock();
+    if (op->is_blocking && is_done(op->remote))
+        poll_remote(op);
+    else
+        helper_unlock();
 }
 
 void op_receive_packed(struct op *op, size_t length)
@@ -228,39 +271,6 @@ int op_start(struct op *op)
     return MPI_SUCCESS;
 }
 
-static void take_remote_status(struct op *op, struct impi_status *from)
-{
-    const struct transfer *it = &op->transfer;
-    size_t room = type_bytes(it->count, it->type);
-
-    if (it->mode != MODE_RECEIVE || from->cancelled) {
-        *from = (struct impi_status){.source = -1, .cancelled = from->cancelled};
-    } else if (from->length > room) {
-        from->length = room;
-        op->error = it->is_collective ? MPI_ERR_TRUNCATE : layer_raise(it->span, MPI_ERR_TRUNCATE);
-    }
-    if (op->packed && from->length > 0)
-        type_unpack(op->packed, from->length, it->buffer, it->count, it->type);
-    op_describe(&op->status, it->span, from);
-}
-
-static void poll_remote(struct op *op)
-{
-    struct impi_status from;
-    int is_done = 0;
-
-    helper_lock();
-
-    int result = impi_test(&op->remote, &is_done, &from);
-
-    helper_demand(-is_done);
-    helper_unlock();
-    layer_check(result == IMPI_ERROR_TRUNCATED ? 0 : result);
-    /* A wildcard's remote half is cancelled when the native one has the answer. */
-    if (is_done && !(from.cancelled && op->transfer.peer == MPI_ANY_SOURCE))
-        take_remote_status(op, &from);
-}
-
 static void withdraw(struct op *op)
 {
     helper_lock();
@@ -283,8 +293,10 @@ bool op_poll(struct op *op)
                 withdraw(op);
         }
     }
-    if (op->remote)
+    if (op->remote) {
+        helper_lock();
         poll_remote(op);
+    }
     return op->native == MPI_REQUEST_NULL && !op->remote;
 }
 
@@ -302,7 +314,7 @@ int op_finish(struct op *op, MPI_Status *status)
     if (status != MPI_STATUS_IGNORE && op->is_active) {
         op->status.MPI_ERROR = status->MPI_ERROR;
         *status = op->status;
-    } else {
+    } else if (status != MPI_STATUS_IGNORE) {
         op_describe(status, op->transfer.span, &(struct impi_status){.source = -1});
     }
     free(op->packed);
@@ -353,13 +365,6 @@ void op_progress(void)
     reap();
 }
 
-static bool is_done(void *arg)
-{
-    const struct impi_request *request = arg;
-
-    return request->stage == STAGE_DONE && !request->is_cancelling;
-}
-
 void op_pause(struct patience *patience, struct impi_request *only)
 {
     uint64_t now_us = clock_now_us();
@@ -395,6 +400,37 @@ int op_wait(struct op *op, MPI_Status *status)
     for (struct patience patience = {0}; !op_poll(op);)
         op_pause(&patience, op->native == MPI_REQUEST_NULL ? op->remote : NULL);
     return op_finish(op, status);
+}
+
+/* A short message whose window is open needs no request. */
+static bool is_sent_at_once(const struct transfer *it)
+{
+    if (it->mode != MODE_STANDARD || check(it) != MPI_SUCCESS || it->count == 0 ||
+        it->tag > (int)world.atlas->tag_limit || !type_is_plain(it->type))
+        return false;
+
+    size_t length = type_bytes(it->count, it->type);
+
+    helper_lock();
+
+    bool is_sent = !world.is_broken && send_at_once(it->buffer, length, it->span->worlds[it->peer],
+                                                    it->tag, it->span->context);
+
+    helper_unlock();
+    return is_sent;
+}
+
+int op_run(const struct transfer *transfer, MPI_Status *status)
+{
+    if (is_sent_at_once(transfer))
+        return MPI_SUCCESS;
+
+    struct op *op = op_create(transfer);
+
+    op->is_blocking = true;
+    op->ignores_status = status == MPI_STATUS_IGNORE;
+    op_start(op);
+    return op_wait(op, status);
 }
 
 int op_wait_native(int result, MPI_Request *request, MPI_Status *status)

@@ -17,11 +17,9 @@ static inline int native_peer(const struct span *span, int peer)
                                                                       : NOT_NATIVE;
 }
 
-static struct op *create(enum mode mode, const void *buffer, int count, MPI_Datatype type, int peer,
-                         int tag, struct span *span)
-{
-    return op_create(&(struct transfer){mode, (void *)buffer, count, type, peer, tag, span, false});
-}
+/* From the calling function's own arguments. */
+#define TRANSFER(mode)                                                                             \
+    (&(struct transfer){mode, (void *)buffer, count, type, peer, tag, span, false})
 
 static int begin(struct op *op, MPI_Request *request)
 {
@@ -43,12 +41,6 @@ static int prepare(struct op *op, MPI_Request *request)
     return MPI_SUCCESS;
 }
 
-static int run(struct op *op, MPI_Status *status)
-{
-    op_start(op);
-    return op_wait(op, status);
-}
-
 #define SEND_PARAMETERS                                                                            \
     const void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm
 
@@ -59,7 +51,7 @@ static int run(struct op *op, MPI_Status *status)
         int native = native_peer(span, peer);                                                      \
         MPI_Request request;                                                                       \
         if (native == NOT_NATIVE)                                                                  \
-            return run(create(mode, buffer, count, type, peer, tag, span), MPI_STATUS_IGNORE);     \
+            return op_run(TRANSFER(mode), MPI_STATUS_IGNORE);                                      \
         if (layer.wildcards == 0)                                                                  \
             return P##blocking(buffer, count, type, native, tag, comm);                            \
         return op_wait_native(P##immediate(buffer, count, type, native, tag, comm, &request),      \
@@ -70,7 +62,7 @@ static int run(struct op *op, MPI_Status *status)
         struct span *span = span_of(comm);                                                         \
         int native = native_peer(span, peer);                                                      \
         return native == NOT_NATIVE                                                                \
-                   ? begin(create(mode, buffer, count, type, peer, tag, span), request)            \
+                   ? begin(op_create(TRANSFER(mode)), request)                                     \
                    : P##immediate(buffer, count, type, native, tag, comm, request);                \
     }                                                                                              \
     OVERRIDE(persistent)(SEND_PARAMETERS, MPI_Request * request)                                   \
@@ -78,7 +70,7 @@ static int run(struct op *op, MPI_Status *status)
         struct span *span = span_of(comm);                                                         \
         int native = native_peer(span, peer);                                                      \
         return native == NOT_NATIVE                                                                \
-                   ? prepare(create(mode, buffer, count, type, peer, tag, span), request)          \
+                   ? prepare(op_create(TRANSFER(mode)), request)                                   \
                    : P##persistent(buffer, count, type, native, tag, comm, request);               \
     }
 
@@ -95,7 +87,7 @@ OVERRIDE(MPI_Recv)
     MPI_Request request;
 
     if (native == NOT_NATIVE)
-        return run(create(MODE_RECEIVE, buffer, count, type, peer, tag, span), status);
+        return op_run(TRANSFER(MODE_RECEIVE), status);
     if (status == MPI_STATUS_IGNORE && layer.wildcards == 0)
         return PMPI_Recv(buffer, count, type, native, tag, comm, status);
 
@@ -117,7 +109,7 @@ OVERRIDE(MPI_Irecv)
 
     return native_peer(span, peer) == peer
                ? PMPI_Irecv(buffer, count, type, peer, tag, comm, request)
-               : begin(create(MODE_RECEIVE, buffer, count, type, peer, tag, span), request);
+               : begin(op_create(TRANSFER(MODE_RECEIVE)), request);
 }
 
 OVERRIDE(MPI_Recv_init)
@@ -127,7 +119,7 @@ OVERRIDE(MPI_Recv_init)
 
     return native_peer(span, peer) == peer
                ? PMPI_Recv_init(buffer, count, type, peer, tag, comm, request)
-               : prepare(create(MODE_RECEIVE, buffer, count, type, peer, tag, span), request);
+               : prepare(op_create(TRANSFER(MODE_RECEIVE)), request);
 }
 
 OVERRIDE(MPI_Sendrecv)
