@@ -25,3 +25,5 @@ include spank/Makefile.inc
 include cli/Makefile.inc
 include etc/Makefile.inc
 include tests/Makefile.inc
+include tests/fuzz/Makefile.inc
+include tests/scale/Makefile.inc
