@@ -2,6 +2,8 @@ bin_PROGRAMS = srig
 srig_SOURCES = \
 	cli/allocation.c cli/allocation.h \
 	cli/call.c cli/call.h \
+	cli/command.c cli/command.h \
+	cli/doctor/doctor.c cli/doctor/doctor.h cli/doctor/host.c cli/doctor/slurm.c \
 	cli/errand.c cli/errand.h \
 	cli/events.c \
 	cli/fabric/clear.c \

@@ -18,6 +18,7 @@ static const struct srig_command subcommands[] = {
     {"spawn", srig_spawn, "Start programs as one MPI world"},
     {"impi", srig_impi, "Join separate jobs into one world"},
     {"fabric", srig_fabric, "Check the fabric's cables"},
+    {"doctor", srig_doctor, "Check that this host is set up right"},
     {"steps", srig_steps, NULL},
     {0},
 };

@@ -1,26 +1,16 @@
 #include "cli/site.h"
 
+#include "cli/command.h"
 #include "common/text.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#define QUESTION "srun --rigging-site"
-
-static bool read_line(FILE *answer, char *line, size_t size)
+static bool take_port(char **rest, uint16_t *port)
 {
-    if (!fgets(line, (int)size, answer))
-        return false;
-    line[strcspn(line, "\n")] = '\0';
-    return true;
-}
-
-static bool read_port(FILE *answer, uint16_t *port)
-{
-    char line[16];
+    const char *line = strsep(rest, "\n");
     uint32_t number = 0;
-    bool is_port = read_line(answer, line, sizeof(line)) &&
-                   text_parse_number(line, 0, UINT16_MAX, &number) == 0;
+    bool is_port = line && text_parse_number(line, 0, UINT16_MAX, &number) == 0;
 
     *port = (uint16_t)number;
     return is_port;
@@ -28,16 +18,12 @@ static bool read_port(FILE *answer, uint16_t *port)
 
 int site_ask(struct site *site, struct error *err)
 {
-    FILE *answer = popen("exec " QUESTION, "re"); /* NOLINT(cert-env33-c): the text is fixed */
-    bool is_whole = answer && read_port(answer, &site->ports.low) &&
-                    read_port(answer, &site->ports.high) &&
-                    read_line(answer, site->munge_socket, sizeof(site->munge_socket));
+    struct error answer;
+    char *rest = answer.text;
 
-    if (answer)
-        pclose(answer);
-    if (!is_whole)
-        return error_set(
-            err, "'" QUESTION
-                 "' failed; srig needs srun on PATH, and rigging.so in this host's plugstack.conf");
+    if (command_run("exec " SITE_QUESTION, &answer) < 0 || !take_port(&rest, &site->ports.low) ||
+        !take_port(&rest, &site->ports.high))
+        return error_set(err, "'" SITE_QUESTION "' failed; 'srig doctor' says why");
+    snprintf(site->munge_socket, sizeof(site->munge_socket), "%s", rest ? rest : "");
     return 0;
 }

@@ -4,6 +4,8 @@
 
 #include "common/net.h"
 
+#define SITE_QUESTION "srun --rigging-site"
+
 struct site {
     struct net_ports ports;
     char munge_socket[128];

@@ -28,6 +28,7 @@ int srig_limit(int argc, char *argv[]);
 int srig_spawn(int argc, char *argv[]);
 int srig_impi(int argc, char *argv[]);
 int srig_fabric(int argc, char *argv[]);
+int srig_doctor(int argc, char *argv[]);
 int srig_steps(int argc, char *argv[]);
 
 #endif

@@ -19,6 +19,7 @@ libfabric_la_SOURCES = \
 	fabric/sweep/survey.c fabric/sweep/survey.h \
 	fabric/sweep/turn.c fabric/sweep/turn.h \
 	fabric/sweep/verdict.c fabric/sweep/verdict.h \
+	fabric/transport/access.c fabric/transport/access.h \
 	fabric/transport/ethtool.h fabric/transport/omnipath.h fabric/infiniband/modules.h \
 	fabric/transport/host.c \
 	fabric/transport/sysfs.c fabric/transport/sysfs.h \

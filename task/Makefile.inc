@@ -16,6 +16,7 @@ rigging_warden_SOURCES = \
 	task/rank.c task/rank.h \
 	task/sentinel.c task/sentinel.h \
 	task/tracer.c task/tracer.h \
+	task/trial.c task/trial.h \
 	task/warden.h
 rigging_warden_LDADD = libledger.la libcommon.la $(BPF_LIBS)
 

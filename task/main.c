@@ -8,6 +8,7 @@
 #include "task/orders.h"
 #include "task/rank.h"
 #include "task/sentinel.h"
+#include "task/trial.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -226,6 +227,8 @@ int main(int argc, char *argv[])
 
     if (argc == 2 && strstr(argv[1], "sentinel]"))
         return sentinel_run();
+    if (argc == 2 && strcmp(argv[1], "[trial]") == 0)
+        return trial_run();
     if (local_receive(CONTROL_FD, charter, sizeof(*charter), fds, CHARTER_FDS, MSG_TRUNC) !=
             sizeof(*charter) ||
         charter->version != CHARTER_VERSION) {

@@ -286,6 +286,15 @@ void omnipath_fetch_own(struct reading *reading, const char *device)
     reading_take(reading, outcome, bytes, length);
 }
 
+int omnipath_try(const struct config *config, const char *device, uint32_t port, struct error *err)
+{
+    struct manager manager = {.survey = &(struct survey){.config = config}};
+    int result = open_manager(&manager, device, port);
+
+    close_manager(&manager);
+    return result == 0 ? 0 : error_set(err, "cannot open %s/%u. Load ib_umad", device, port);
+}
+
 static void await(struct survey *survey)
 {
     (void)survey;

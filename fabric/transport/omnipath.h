@@ -6,4 +6,7 @@
 /* Fetch from the module of one of this host's ports, at once. */
 void omnipath_fetch_own(struct reading *reading, const char *device);
 
+/* Open the port, and close it again. */
+int omnipath_try(const struct config *config, const char *device, uint32_t port, struct error *err);
+
 #endif
