@@ -257,6 +257,8 @@ static int start_agent(struct error *err)
     if (launch_hear(client.agent.control, &ready, START_TIMEOUT_MS) < 0)
         return error_set(err,
                          AGENT_PATH " did not start. Ask your admin to check the installation");
+    if (ready.outcome == CONTROL_FAILED)
+        return error_set(err, "%s", ready.message.text);
     client.over = eventfd(0, EFD_CLOEXEC);
     if (client.over < 0)
         return error_set(err, "cannot prepare the step: %m");

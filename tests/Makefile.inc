@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/data tests/fabric \
+EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/data tests/fabric tests/faults \
 	tests/programs/impi-peer.py tests/standalone
 
 # Programs for the demo, the cluster tests and the benchmarks. Only ./dev builds them.

@@ -13,6 +13,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+enum {
+    ROOT_DESCRIPTORS_MIN = 64
+};
+
 static void lift_inherited_limits(void)
 {
     int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
@@ -38,6 +42,21 @@ static int become(uid_t uid, gid_t gid)
     return setresuid(uid, uid, uid);
 }
 
+/* A shortage makes callers wait for earlier ones to leave; below this, they would wait in vain. */
+static bool refuse_few_descriptors(void)
+{
+    struct control_report refusal = {.outcome = CONTROL_FAILED};
+    long limit = sysconf(_SC_OPEN_MAX);
+
+    if (limit >= ROOT_DESCRIPTORS_MIN)
+        return false;
+    error_set(&refusal.message,
+              "the agent beside srun needs %d descriptors, and may have %ld. Raise ulimit -Hn",
+              ROOT_DESCRIPTORS_MIN, limit);
+    local_send(AGENT_CONTROL_FD, &refusal, sizeof(refusal), NULL, 0);
+    return true;
+}
+
 int main(void)
 {
     static struct control_setup setup;
@@ -51,6 +70,8 @@ int main(void)
         return EXIT_FAILURE;
     }
     lift_inherited_limits();
+    if (setup.role == CONTROL_ROOT && refuse_few_descriptors())
+        return EXIT_FAILURE;
 
     int pmgr_socket =
         setup.role == CONTROL_NODE && setup.mpi != CONTROL_MPI_NONE ? gate_prepare_socket() : -1;

@@ -74,7 +74,13 @@ static void answer_start(struct node *node, uint32_t local, int socket)
     if (environment->length > 0)
         memcpy(answer.environment, environment->data,
                MIN(environment->length, sizeof(answer.environment) - 2));
-    local_send(socket, &answer, sizeof(answer), &pmi_fd, pmi_fd >= 0);
+    if (local_send(socket, &answer, sizeof(answer), &pmi_fd, pmi_fd >= 0) < 0) {
+        answer.may_start = false;
+        error_set(
+            &answer.trouble,
+            "cannot be given PMI_FD: %m. Ask your admin to raise slurmd's limit on open files");
+        local_send(socket, &answer, sizeof(answer), NULL, 0);
+    }
     if (pmi_fd >= 0)
         close(pmi_fd);
     buffer_release(environment);

@@ -24,7 +24,8 @@ teardown() {
         leftovers
         scancel --partition=all
         find /sys/fs/cgroup -depth -type d \( -path '*/job_*' -o -name 'rigging.*' \) -delete
-        find /proc/"$(node_pid n1)"/root/dev/shm -mindepth 1 -delete
+        xargs -I {} find /proc/{}/root/dev/shm -mindepth 1 -delete < <(cat "$STATE"/nodes/*)
+        rm -f "$STATE"/sanitizer/*
         return 1
     fi
 }
@@ -35,8 +36,10 @@ leftovers() {
     pgrep -a -u user,other
     pgrep -a -f '^(rigging-|slurmstepd: )'
     find /sys/fs/cgroup \( -name 'job_*' -o -name 'rigging.*' \) -prune
+    cat "$STATE"/sanitizer/*
+    # shellcheck disable=SC2046
     # If the tests themselves are beneath /tmp, the nodes have the way to them.
-    find /proc/"$(node_pid n1)"/root/{tmp,dev/shm} -mindepth 1 -maxdepth 1 \
+    find $(sed 's|.*|/proc/&/root/tmp /proc/&/root/dev/shm|' "$STATE"/nodes/*) -mindepth 1 -maxdepth 1 \
         ! -name "$(cut -d / -f 3 <<<"$BATS_TEST_DIRNAME")"
 }
 

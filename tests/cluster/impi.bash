@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # Jobs that run side by side, as the clients of one world.
 
-load helpers
+load ../cluster/helpers
 
 JOBS=()
 export IMPI_AUTH_KEY=72623859790382856 # that of LAM's transcript

@@ -38,8 +38,20 @@ static void do_sleep(const struct step *step)
     play_sleep_ms(step->a);
 }
 
+static void do_stop(const struct step *step)
+{
+    char name[32];
+
+    printf("at stop %d\n", step->a);
+    fflush(stdout);
+    snprintf(name, sizeof(name), "go%d", step->a);
+    while (access(name, F_OK) < 0)
+        play_sleep_ms(20);
+}
+
 static const struct verb everyones[] = {
-    {"exit", do_exit}, {"signal", do_signal}, {"alarm", do_alarm}, {"sleep", do_sleep}, {0},
+    {"stop", do_stop},   {"exit", do_exit},   {"signal", do_signal},
+    {"alarm", do_alarm}, {"sleep", do_sleep}, {0},
 };
 
 static bool run(const struct verb *verb, const char *name, const struct step *step)

@@ -19,7 +19,10 @@ struct verb {
     void (*run)(const struct step *step);
 };
 
-/* Besides the verbs given, there are exit=STATUS, signal=NUMBER, alarm=SECONDS and sleep=MS. */
+/*
+ * Besides the verbs given, there are exit=STATUS, signal=NUMBER, alarm=SECONDS, sleep=MS, and
+ * stop=N, which says "at stop N" and waits for the file goN.
+ */
 void play_step(const char *text, int rank, const struct verb *verbs);
 
 /* Every step of a list that ends in NULL, as Slurm's rank. Returns the exit status. */

@@ -35,8 +35,11 @@ if cgroups_are_v2; then
 fi
 start_munged "n$1"
 mkdir /run/slurmd
-slurmd -D -N "n$1" &
+mkfifo /run/restart-slurmd
 
-# Collect orphans for as long as the cluster lives, even if a test kills slurmd.
-sleep infinity &
-wait
+# A test that kills slurmd writes a line to the pipe. Meanwhile, orphans are collected.
+while true; do
+    slurmd -D -N "n$1" &
+    head -n 1 /run/restart-slurmd >/dev/null &
+    wait $!
+done

@@ -103,8 +103,11 @@ void ranks_greet(struct relay *relay, int caller)
     struct rank *rank = &relay->ranks[hello.local];
 
     welcome = (struct duct_welcome){rank->duct.shape, relay->self->first + rank->local, ""};
-    local_send(caller, &welcome, sizeof(welcome),
-               (const int[]){rank->memory, DISPATCH_FD_ATLAS, relay->bell}, DUCT_FDS);
+    if (local_send(caller, &welcome, sizeof(welcome),
+                   (const int[]){rank->memory, DISPATCH_FD_ATLAS, relay->bell}, DUCT_FDS) < 0 &&
+        errno != EPIPE)
+        relay_fail(DISPATCH_CAUSE, rank->local,
+                   "cannot be given its descriptors: %m. Raise ulimit -Hn");
     close(rank->memory);
     rank->state = RANK_JOINED;
     rank->socket = caller;

@@ -6,6 +6,7 @@
 #include "mpi/impi/startup/command.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <netdb.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -426,6 +427,14 @@ static void on_caller(int listener, short what, void *arg)
     char address[64] = "?";
 
     (void)what;
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE) && server->callers) {
+        dismiss(server->callers);
+    } else if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
+        struct error why;
+
+        error_set(&why, "the server cannot take a call: %m. Raise ulimit -n");
+        end(server, &why);
+    }
     if (fd < 0)
         return;
     if (server->caller_count == CALLERS_MAX)

@@ -44,6 +44,9 @@ int accept(int listener, __SOCKADDR_ARG address, socklen_t *restrict length)
 {
     int fd = diag < 0 ? -1 : accept4(listener, address, length, SOCK_CLOEXEC);
 
+    if (diag >= 0 && fd < 0 && (errno == EMFILE || errno == ENFILE))
+        host_give_up(
+            "cannot let a rank in: %m. Ask your admin to raise slurmd's limit on open files");
     if (fd >= 0 && is_users(fd))
         return fd;
     if (fd >= 0)

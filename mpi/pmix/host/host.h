@@ -51,6 +51,9 @@ struct request {
 
 /* Any thread may call these. They take over the body. */
 void host_tell(enum parley_type type, struct buffer *body);
+
+/* Fail the step, and exit. */
+_Noreturn void host_give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void host_ask_fence(const struct request *request, struct buffer *body);
 void host_ask(const struct request *request, struct post_address to, enum post_box box,
               uint32_t from, struct buffer *body);

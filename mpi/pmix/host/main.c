@@ -5,7 +5,9 @@
 
 #include <endian.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <uthash.h>
 
 struct waiter {
@@ -39,6 +41,22 @@ void host_tell(enum parley_type type, struct buffer *body)
     fflush(state.output);
     funlockfile(state.output);
     buffer_release(body);
+}
+
+void host_give_up(const char *format, ...)
+{
+    struct error text;
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text.text, sizeof(text.text), format, args);
+    va_end(args);
+
+    struct buffer *why = buffer_create();
+
+    buffer_put_string(why, text.text);
+    host_tell(PARLEY_TROUBLE, why);
+    _exit(EXIT_FAILURE);
 }
 
 /* NOLINTBEGIN(clang-analyzer-*): it cannot follow uthash */
@@ -250,9 +268,15 @@ static int start(struct error *err)
 
     if (status == PMIX_SUCCESS)
         status = job_register();
-    if (status != PMIX_SUCCESS)
-        return error_set(err, "libpmix says %s", PMIx_Error_string(status));
-    return doorman_open(err);
+    if (status == PMIX_SUCCESS)
+        return doorman_open(err);
+
+    struct statvfs space = {0};
+
+    /* libpmix does not say so, but a lack of room is the usual cause. */
+    statvfs(host.scratch, &space);
+    return error_set(err, "libpmix says %s, with %lu MB free for %s", PMIx_Error_string(status),
+                     space.f_bavail * space.f_frsize >> 20, host.scratch);
 }
 
 static void say_ready(void)
@@ -312,13 +336,8 @@ int main(void)
         return EXIT_FAILURE;
     }
     state.output = must_have(fdopen(PARLEY_FD, "w"));
-    if (start(&err) < 0) {
-        struct buffer *why = buffer_create();
-
-        buffer_put_format(why, "cannot start: %s. Ask your admin to check the node", err.text);
-        host_tell(PARLEY_TROUBLE, why);
-        return EXIT_FAILURE;
-    }
+    if (start(&err) < 0)
+        host_give_up("cannot start: %s. Ask your admin to check the node", err.text);
     say_ready();
     serve(input);
     /* This removes the files of ranks that were killed. */
