@@ -6,25 +6,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An event with no rank is a count of dropped ones, which concerns every reader. */
-static bool is_wanted(const char *ranks, const char *line, size_t length)
+/* The agent is the job's owner's, and the reader may be root: its bytes are never passed on. */
+static void print_event(const char *ranks, const char *line, size_t length)
 {
     json_t *event = json_loadb(line, length, 0, NULL);
     const json_t *rank = json_object_get(event, "rank");
-    bool wanted = !rank || text_lists_rank(ranks, (uint32_t)json_integer_value(rank));
 
+    /* An event with no rank is a count of dropped ones, which concerns every reader. */
+    if (event &&
+        (!rank || !ranks[0] || text_lists_rank(ranks, (uint32_t)json_integer_value(rank)))) {
+        json_dumpf(event, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
+        putchar('\n');
+    }
     json_decref(event);
-    return wanted;
 }
 
 static void print(const struct errand *errand, const char *lines)
 {
-    const char *ranks = errand->target.ranks;
-
-    for (const char *end = NULL; (end = strchr(lines, '\n')); lines = end + 1) {
-        if (!ranks[0] || is_wanted(ranks, lines, (size_t)(end - lines)))
-            fwrite(lines, 1, (size_t)(end + 1 - lines), stdout);
-    }
+    for (const char *end = NULL; (end = strchr(lines, '\n')); lines = end + 1)
+        print_event(errand->target.ranks, lines, (size_t)(end - lines));
     if (fflush(stdout) != 0)
         err(EXIT_FAILURE, "cannot write the output");
 }

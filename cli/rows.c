@@ -69,7 +69,7 @@ static void print_json(const struct place *places, size_t count)
     fputs("{\"ranks\": [", stdout);
     for (size_t i = 0; i < count; i++) {
         fputs(i ? ",\n" : "\n", stdout);
-        json_dumpf(places[i].row, stdout, JSON_REAL_PRECISION(13));
+        json_dumpf(places[i].row, stdout, JSON_REAL_PRECISION(13) | JSON_ENSURE_ASCII);
     }
     puts("\n]}");
 }

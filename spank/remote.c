@@ -198,7 +198,8 @@ void remote_start(spank_t spank, int argc, char *argv[])
 
 void remote_task_forked(void)
 {
-    if (remote.started && !remote.charged)
+    /* Its user may have killed it, and then its pid could be anyone's. */
+    if (remote.started && !remote.charged && !local_await(remote.agent.process, POLLIN, 0))
         berth_take(remote.agent.pid);
     remote.charged = true;
 }

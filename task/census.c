@@ -13,6 +13,7 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 #include <sys/wait.h>
+#include <unistd.h>
 #include <uthash.h>
 
 enum {
@@ -157,6 +158,20 @@ static void on_process_exit(struct census *census, struct rank *rank, const stru
         rank_exited(rank, status);
 }
 
+/* No cgroup vouches for this pid, and by now it may be someone else's. */
+static void kill_if_owned(pid_t pid, uid_t uid)
+{
+    struct cgroup_text status;
+    int process = process_open(pid);
+
+    if (process < 0)
+        return;
+    process_read_file(pid, "status", &status);
+    if (status.text[0] && cgroup_field(&status, "Uid:") == uid)
+        process_signal(process, SIGKILL);
+    close(process);
+}
+
 /* Slurm gives a job's user a version 1 cgroup, in which the rank could make itself a way out. */
 static void on_escape(struct rank *rank, const struct process *process)
 {
@@ -166,7 +181,7 @@ static void on_escape(struct rank *rank, const struct process *process)
               "killed for leaving its cgroup (%s). A contained rank must stay where it is put",
               rank_label_process(rank, process).text);
     rank_kill(rank);
-    kill(process->pid, SIGKILL);
+    kill_if_owned(process->pid, rank->uid);
 }
 
 static void on_record(void *arg, const struct probe_record *record)

@@ -5,6 +5,7 @@
 
 enum {
     BATCH_BYTES = 64 * 1024,
+    BACKLOG_MAX = 64 << 20, /* well past that at which events are dropped */
     ORDER_LENGTH_MAX = 2 * ORDER_RANKS_TEXT_MAX,
     JSON_STYLE = JSON_COMPACT | JSON_REAL_PRECISION(13),
 };
@@ -84,7 +85,10 @@ bool herald_is_behind(const struct herald *herald)
     return herald->agent && stream_backlog(herald->agent) > 0;
 }
 
-/* The agent runs as the job's user, so one malformed order is the last. */
+/*
+ * The agent runs as the job's user, so one malformed order is the last. So is one that comes while
+ * the answers pile up unread, as they would in root's memory.
+ */
 static void on_input(void *arg)
 {
     struct herald *herald = arg;
@@ -95,7 +99,7 @@ static void on_input(void *arg)
     int taken = 0;
 
     while ((taken = stream_take_frame(herald->agent, ORDER_LENGTH_MAX, &type, &body, &err)) > 0 &&
-           order_decode(&body, &order))
+           order_decode(&body, &order) && stream_backlog(herald->agent) < BACKLOG_MAX)
         herald->ops->order(herald->arg, &order);
     if (taken == 0 && !herald->agent->ended)
         return;

@@ -67,7 +67,7 @@ static void enrol(struct rank *rank, int socket)
     socklen_t length = sizeof(task);
     bool may_go = rank->phase == RANK_AWAITED && !rank->has_verdict && !rank->warden->ending &&
                   getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &task, &length) == 0 &&
-                  task.pid > 0 && rank_enrol(rank, task.pid) == 0;
+                  task.pid > 0 && rank_enrol(rank, task.pid, task.uid) == 0;
     uint8_t answer = may_go ? CHARTER_GO : CHARTER_STOP;
 
     send(socket, &answer, 1, MSG_DONTWAIT | MSG_NOSIGNAL);

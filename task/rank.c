@@ -193,12 +193,13 @@ static int contain(struct rank *rank, struct error *err)
     return bounds_start(rank, err);
 }
 
-int rank_enrol(struct rank *rank, pid_t task)
+int rank_enrol(struct rank *rank, pid_t task, uid_t uid)
 {
     struct warden *warden = rank->warden;
     struct error err;
 
     rank->task.pid = task;
+    rank->uid = uid;
     if (contain(rank, &err) < 0) {
         rank_fail(rank, BULLETIN_TROUBLE, 1, &rank->task, "cannot be contained: %s", err.text);
         return -1;

@@ -5,7 +5,7 @@
 #include "task/warden.h"
 
 /* Contain the task. If that fails, so does the step. */
-int rank_enrol(struct rank *rank, pid_t task);
+int rank_enrol(struct rank *rank, pid_t task, uid_t uid);
 
 /* The task has exited. The kernel says so first, and slurmstepd later. */
 void rank_exited(struct rank *rank, int status);

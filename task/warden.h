@@ -35,6 +35,7 @@ struct rank {
     uint32_t number;
     enum rank_phase phase;
     struct process task;
+    uid_t uid;
     struct group group; /* these two while it is live */
     struct memory memory;
     volatile struct probe_rank *counts; /* NULL if it never started */
