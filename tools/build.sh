@@ -18,6 +18,7 @@ TEST_PACKAGES=(
 )
 FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm time)
 LAM_PACKAGES=(dpkg-dev g++)
+SYSTEM_PACKAGES=(autoconf automake debootstrap libtool pkg-config)
 VM_PACKAGES=(busybox-static cpio qemu-system-x86)
 
 AS_ROOT=()
@@ -45,15 +46,37 @@ quietly() {
     return 1
 }
 
+# The systems of --on share what this writes, and their own autotools could not bring it up to date.
+generate() (
+    umask 022
+    mkdir -p "$BUILD"
+    cd "$TOP" || return
+    exec 9>"$BUILD/generate.lock"
+    flock --wait 900 9
+    [[ -f Makefile.in && -z $(find . -name build -prune -o -newer Makefile.in \
+        \( -name configure.ac -o -name Makefile.am -o -name Makefile.inc \) -print) ]] ||
+        quietly autoreconf --install
+)
+
+# run_on SUITE ARGUMENT...: ./dev in that release of Debian, where build/ is this one's build/on/SUITE.
+run_on() {
+    local shared=${TOP%/*}/shared binds=(--bind "$TOP" --bind "$BUILD/on/$1:$BUILD")
+    install_packages "${SYSTEM_PACKAGES[@]}"
+    generate
+    mkdir -p "$BUILD/on/$1"
+    [[ ! -d $shared ]] || binds+=(--bind "$shared")
+    [[ ! -d ${RIGGING_PEERS:-} ]] || binds+=(--bind "$RIGGING_PEERS")
+    exec "${AS_ROOT[@]}" "$TOP/tools/system.sh" "${binds[@]}" "$1" -- "$TOP/dev" "${@:2}"
+}
+
 build() (
     install_packages "${BASE_PACKAGES[@]}"
+    generate
     umask 022
     mkdir -p "$BUILD/obj"
     cd "$BUILD/obj" || return
     exec 9>"$BUILD/lock"
     flock --wait 900 9
-    [[ $TOP/Makefile.in -nt $TOP/configure.ac && $TOP/Makefile.in -nt $TOP/Makefile.am ]] ||
-        quietly autoreconf --install "$TOP"
     if [[ ! config.status -nt $TOP/tools/build.sh ]]; then
         echo "dev: building" >&2
         quietly ../../configure --prefix="$PREFIX" --localstatedir=/run/cluster --enable-werror
