@@ -32,7 +32,7 @@ mpich_play_CPPFLAGS = $(AM_CPPFLAGS) `$(PKG_CONFIG) --cflags-only-I mpich`
 mpich_play_LDADD = -lmpich
 openmpi_play_SOURCES = tests/programs/mpi-play.c $(PLAY)
 openmpi_play_CPPFLAGS = $(AM_CPPFLAGS) `$(PKG_CONFIG) --cflags-only-I ompi-c`
-openmpi_play_LDADD = -l:libmpi.so.40
+openmpi_play_LDADD = $(OPENMPI_LIBS)
 CONFORM = tests/conform/collectives.c tests/conform/conform.h tests/conform/main.c \
 	tests/conform/messages.c tests/conform/structure.c
 mpich_conform_SOURCES = $(CONFORM)
