@@ -7,7 +7,7 @@ mkdir -p /proc /sys /dev /host /changes /new
 mount -t proc proc /proc
 mount -t sysfs sys /sys
 mount -t devtmpfs dev /dev
-xargs modprobe -a </modules
+find /lib/modules -name '*.ko' | sed 's|.*/||; s|\.ko$||' | xargs modprobe -a
 echo 256M >/sys/block/zram0/disksize
 mkswap /dev/zram0
 swapon /dev/zram0

@@ -6,25 +6,33 @@ set -euo pipefail
 HERE=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 VM=$(realpath "$HERE/../../build")/vm
 
-MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay veth bridge tcp_diag zram loop ext4 crc32c_generic)
+# A kernel may have some of them built in.
+MODULES='virtio_pci|virtio_console|9pnet_virtio|9p|overlay|veth|bridge|tcp_diag|zram|loop|ext4|crc32c_generic'
+
+# parts_of PACKAGE KINDS: the kernel packages that it depends on.
+parts_of() {
+    apt-cache depends "$1" | awk -v part="^linux-($2)-[0-9]" '$1 == "Depends:" && $2 ~ part { print $2 }'
+}
 
 fetch_kernel() (
-    local package
-    package=$(apt-cache depends linux-image-amd64 | awk '$1 == "Depends:" { print $2; exit }')
-    echo "dev: fetching $package" >&2
+    local image parts file
+    image=$(parts_of linux-image-amd64 image)
+    mapfile -t parts < <(parts_of "$image" 'base|binary|modules')
+    local version=${image#linux-image-}
+    echo "dev: fetching $image" >&2
     rm -rf "$VM"
-    mkdir -p "$VM/root/bin"
+    mkdir -p "$VM"/{kernel/usr/lib,root/bin,"root/lib/modules/$version"}
     cd "$VM"
-    apt-get -qq -o APT::Sandbox::User=root download "$package"
-    dpkg-deb -x ./*.deb kernel
-    local version=${package#linux-image-} module
-    busybox depmod -b kernel "$version"
-    for module in "${MODULES[@]}"; do
-        grep "/$module\.ko:" "kernel/lib/modules/$version/modules.dep" | tr -d : | tr ' ' '\n'
-    done | sort -u | sed "s|^|lib/modules/$version/|" | cpio --quiet -pd -D kernel "$VM/root"
+    ln -s usr/lib kernel/lib
+    apt-get -qq -o APT::Sandbox::User=root download "$image" "${parts[@]}"
+    for file in ./*.deb; do dpkg-deb --fsys-tarfile "$file" | tar -x --keep-directory-symlink -C kernel; done
+    depmod -b kernel "$version"
+    grep -E "/($MODULES)\.ko(\.xz)?:" "kernel/lib/modules/$version/modules.dep" | tr -d : | tr ' ' '\n' |
+        sort -u | cpio --quiet -pd -D "kernel/lib/modules/$version" "$VM/root/lib/modules/$version"
+    find root -name '*.xz' -exec unxz {} +
     busybox depmod -b root "$version"
     cp /bin/busybox root/bin/
-    mv "kernel/boot/vmlinuz-$version" vmlinuz
+    find kernel -type f -name 'vmlinuz*' -exec mv {} vmlinuz \;
     rm -rf kernel ./*.deb
 )
 
@@ -40,7 +48,6 @@ trap 'exit 143' TERM HUP
 
 cp -r "$VM/root" "$RUN/"
 cp "$HERE/vm-init.sh" "$RUN/root/init"
-printf '%s\n' "${MODULES[@]}" >"$RUN/root/modules"
 printf %s "$PWD" >"$RUN/root/directory"
 {
     export -p
