@@ -12,14 +12,15 @@ BASE_PACKAGES=(
     libmpich-dev libopenmpi-dev mpich openmpi-bin
     iproute2 jq munge procps slurm-client slurm-wlm-basic-plugins slurmctld slurmd
 )
-TEST_PACKAGES=(
-    bats clang-format clang-tidy git graphviz hpcc hwloc-nox python3-mpi4py
-    gfortran netpipe-mpich2 netpipe-openmpi python3-prometheus-client shellcheck
+CLUSTER_TEST_PACKAGES=(
+    bats e2fsprogs gfortran graphviz hpcc hwloc-nox netpipe-mpich2 netpipe-openmpi
+    python3-mpi4py python3-prometheus-client
 )
+TEST_PACKAGES=("${CLUSTER_TEST_PACKAGES[@]}" clang-format clang-tidy git shellcheck)
 FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm time)
 LAM_PACKAGES=(dpkg-dev g++)
 SYSTEM_PACKAGES=(autoconf automake debootstrap libtool pkg-config)
-VM_PACKAGES=(busybox-static cpio qemu-system-x86)
+VM_PACKAGES=(busybox-static cpio kmod qemu-system-x86 xz-utils)
 
 AS_ROOT=()
 ((EUID == 0)) || AS_ROOT=(sudo --preserve-env)

@@ -23,7 +23,8 @@ bootstrap() {
     [[ -n $mirror ]] || { echo "system: apt knows no mirror of Debian; run apt-get update" && return 1; }
     rm -rf --one-file-system "$root"
     mkdir -p "$root"/etc/{dpkg/dpkg.cfg.d,apt/apt.conf.d}
-    printf '%s\n' force-unsafe-io path-exclude=/usr/share/{doc,info,locale}/\* >"$root/etc/dpkg/dpkg.cfg.d/lean"
+    printf '%s\n' force-unsafe-io path-exclude=/usr/share/{doc,info,locale}/\* \
+        'path-include=/usr/share/doc/*/examples/*' >"$root/etc/dpkg/dpkg.cfg.d/lean"
     apt-config dump | sed -En '/^Acquire::(Check-|Languages|https?::Proxy)/p' >"$root/etc/apt/apt.conf.d/50outside"
     unshare --mount debootstrap --variant=minbase "$suite" "$root" "$mirror"
     # Installing a daemon must not start it.
