@@ -1,5 +1,6 @@
 #include "spank/compat.h"
 
+#include <dlfcn.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -28,6 +29,15 @@ int compat_load_steps(uint32_t job, job_step_info_response_msg_t **found)
 int compat_load_allocation(uint32_t job, resource_allocation_response_msg_t **found)
 {
     return slurm_allocation_lookup(JOB_ID(job), found);
+}
+
+void compat_free_conf(slurm_conf_t *conf)
+{
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+    slurm_free_conf(conf);
+#else
+    slurm_free_ctl_conf(conf);
+#endif
 }
 
 int compat_set_admin_comment(uint32_t job, const char *comment)
@@ -82,6 +92,15 @@ void compat_kill_step(uint32_t job, uint32_t step)
 #else
     slurm_kill_job_step(job, step, SIGKILL);
 #endif
+}
+
+/* Newer releases fork a task with their lock on credentials held, and lift it only for SPANK. */
+void compat_free_task_to_call(void)
+{
+    void (*unlock)(void) = (void (*)(void))dlsym(RTLD_DEFAULT, "auth_setuid_unlock");
+
+    if (unlock)
+        unlock();
 }
 
 bool compat_job_is_over(uint32_t job)

@@ -15,6 +15,9 @@ int compat_load_steps(uint32_t job, job_step_info_response_msg_t **found);
 /* As slurm_allocation_lookup. */
 int compat_load_allocation(uint32_t job, resource_allocation_response_msg_t **found);
 
+/* Free what slurm_load_ctl_conf gave. */
+void compat_free_conf(slurm_conf_t *conf);
+
 /* As slurm_update_job, for that one field. */
 int compat_set_admin_comment(uint32_t job, const char *comment);
 
@@ -23,6 +26,9 @@ int compat_expand_hosts(const char *list, int (*visit)(void *arg, const char *na
 
 /* Kill every task of the step, in all its heterogeneous parts. */
 void compat_kill_step(uint32_t job, uint32_t step);
+
+/* In a task that will exit without its program: let it call slurmctld from the MPI type's hook. */
+void compat_free_task_to_call(void);
 
 /* False while the job runs or is suspended, and also if slurmctld cannot be reached. */
 bool compat_job_is_over(uint32_t job);

@@ -82,6 +82,7 @@ int mpi_p_slurmstepd_task(const void *task, char ***environment)
     if (loaded_on_node)
         return 0;
     report_missing();
+    compat_free_task_to_call();
     if (read_number(*environment, "SLURM_LOCALID=") == 0)
         compat_kill_step(read_number(*environment, "SLURM_JOB_ID="),
                          read_number(*environment, "SLURM_STEP_ID="));
