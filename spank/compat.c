@@ -103,6 +103,11 @@ void compat_free_task_to_call(void)
         unlock();
 }
 
+bool compat_srun_awaits_exit_hook(void)
+{
+    return SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0);
+}
+
 bool compat_job_is_over(uint32_t job)
 {
     int state = slurm_job_node_ready(JOB_ID(job));

@@ -1,4 +1,4 @@
-/* The calls to slurmctld, whose forms differ between Slurm's releases. */
+/* What differs between Slurm's releases: mostly the forms of the calls to slurmctld. */
 #ifndef RIGGING_COMPAT_H
 #define RIGGING_COMPAT_H
 
@@ -29,6 +29,9 @@ void compat_kill_step(uint32_t job, uint32_t step);
 
 /* In a task that will exit without its program: let it call slurmctld from the MPI type's hook. */
 void compat_free_task_to_call(void);
+
+/* Does srun hear of a node's last tasks only once slurmstepd's SPANK exit hook has returned? */
+bool compat_srun_awaits_exit_hook(void);
 
 /* False while the job runs or is suspended, and also if slurmctld cannot be reached. */
 bool compat_job_is_over(uint32_t job);

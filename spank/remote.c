@@ -1,7 +1,6 @@
 #include "spank/remote.h"
 
 #include "common/local.h"
-#include "common/process.h"
 #include "common/text.h"
 #include "mpi/impi/duct.h"
 #include "spank/application.h"
@@ -11,6 +10,7 @@
 #include "spank/foresight.h"
 #include "spank/launch.h"
 #include "spank/settings.h"
+#include "spank/vigil.h"
 #include "spank/ward.h"
 
 #include <fcntl.h>
@@ -28,11 +28,8 @@
 #include <unistd.h>
 
 enum {
-    VARIABLE_MAX = 128 * 1024, /* the kernel's limit */
-    EXIT_TIMEOUT_MS = 5000,
+    VARIABLE_MAX = 128 * 1024,          /* the kernel's limit */
     MUSTER_TIMEOUT_MS = 60 * 60 * 1000, /* another node may be in a long prolog */
-    LINGER_CHECK_MS = 1000,
-    LINGER_CHECKS_PER_QUERY = 30,
 };
 
 #define SCRATCH_HOME "/dev/shm"
@@ -367,44 +364,22 @@ void remote_task_exited(spank_t spank)
         fabric_report_job(remote.job);
 }
 
-static bool is_stopped(pid_t pid)
-{
-    struct process_status status;
-
-    return process_read_status(pid, &status) == 0 && status.state == 'T';
-}
-
-/* It is the user's to fill, so root does not walk it. */
-static void sweep_scratch(void)
-{
-    const struct launch_plan plan = {AGENT_PATH,    "sweep", remote.job, remote.step, false, &setup,
-                                     sizeof(setup), NULL,    0};
-    struct launch sweeper = {0};
-    struct error unused;
-
-    setup.role = CONTROL_SWEEP;
-    if (faccessat(AT_FDCWD, setup.scratch, F_OK, AT_SYMLINK_NOFOLLOW) < 0 ||
-        launch_start(&sweeper, &plan, &unused) < 0)
-        return;
-    launch_await_exit(&sweeper, EXIT_TIMEOUT_MS);
-    launch_stop(&sweeper);
-    close(sweeper.control);
-}
-
-/* srun has had this node's output and exit codes by now, so waiting here holds nothing up. */
+/* The agent may be waiting for srun to finish, so it must not hold up what srun waits for. */
 void remote_stop(void)
 {
+    static struct vigil vigil;
+    struct error err;
+
     ward_stop();
     if (!remote.started)
         return;
     shutdown(remote.agent.control, SHUT_WR);
-    for (unsigned checks = 1; remote.agent.pid != 0; checks++) {
-        if (launch_await_exit(&remote.agent, LINGER_CHECK_MS) || is_stopped(remote.agent.pid) ||
-            (checks % LINGER_CHECKS_PER_QUERY == 0 && compat_job_is_over(remote.job)))
-            launch_stop(&remote.agent);
-    }
-    sweep_scratch();
+    vigil = (struct vigil){remote.job, remote.step, remote.agent, setup};
+    if (!compat_srun_awaits_exit_hook() || remote.agent.pid == 0 ||
+        launch_await_exit(&remote.agent, 0))
+        vigil_keep(&vigil);
+    else if (vigil_hand_over(&vigil, &err) < 0)
+        slurm_error("rigging: %s", err.text);
     berth_give_up();
-    close(remote.agent.control);
     remote.started = false;
 }
