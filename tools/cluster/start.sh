@@ -53,8 +53,9 @@ remove_cgroups() {
     for base in "${bases[@]}"; do
         while [[ -d $base/$name ]] && ! find "$base/$name" -depth -type d -delete 2>/dev/null; do
             ((SECONDS < deadline)) || die "cannot remove $base/$name"
-            # A frozen process does not die.
-            find "$base/$name" -name freezer.state -exec sh -c 'echo THAWED >"$1"' - {} \; || true
+            # A frozen process does not die, and it holds its cgroups in every hierarchy.
+            find "${bases[@]/%//$name}" -name freezer.state -exec sh -c 'echo THAWED >"$1"' - {} \; \
+                2>/dev/null || true
             sleep 0.02
         done
     done
