@@ -12,13 +12,15 @@ BASE_PACKAGES=(
     libmpich-dev libopenmpi-dev mpich openmpi-bin
     iproute2 jq munge procps slurm-client slurm-wlm-basic-plugins slurmctld slurmd
 )
-TEST_PACKAGES=(
-    bats clang-format clang-tidy git graphviz hpcc hwloc-nox python3-mpi4py
-    gfortran netpipe-mpich2 netpipe-openmpi python3-prometheus-client shellcheck
+CLUSTER_TEST_PACKAGES=(
+    bats e2fsprogs gfortran graphviz hpcc hwloc-nox netpipe-mpich2 netpipe-openmpi
+    python3-mpi4py python3-prometheus-client
 )
+TEST_PACKAGES=("${CLUSTER_TEST_PACKAGES[@]}" clang-format clang-tidy git shellcheck)
 FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm time)
 LAM_PACKAGES=(dpkg-dev g++)
-VM_PACKAGES=(busybox-static cpio qemu-system-x86)
+SYSTEM_PACKAGES=(autoconf automake debootstrap libtool pkg-config)
+VM_PACKAGES=(busybox-static cpio kmod qemu-system-x86 xz-utils)
 
 AS_ROOT=()
 ((EUID == 0)) || AS_ROOT=(sudo --preserve-env)
@@ -45,15 +47,37 @@ quietly() {
     return 1
 }
 
+# The systems of --on share what this writes, and their own autotools could not bring it up to date.
+generate() (
+    umask 022
+    mkdir -p "$BUILD"
+    cd "$TOP" || return
+    exec 9>"$BUILD/generate.lock"
+    flock --wait 900 9
+    [[ -f Makefile.in && -z $(find . -name build -prune -o -newer Makefile.in \
+        \( -name configure.ac -o -name Makefile.am -o -name Makefile.inc \) -print) ]] ||
+        quietly autoreconf --install
+)
+
+# run_on SUITE ARGUMENT...: ./dev in that release of Debian, where build/ is this one's build/on/SUITE.
+run_on() {
+    local shared=${TOP%/*}/shared binds=(--bind "$TOP" --bind "$BUILD/on/$1:$BUILD")
+    install_packages "${SYSTEM_PACKAGES[@]}"
+    generate
+    mkdir -p "$BUILD/on/$1"
+    [[ ! -d $shared ]] || binds+=(--bind "$shared")
+    [[ ! -d ${RIGGING_PEERS:-} ]] || binds+=(--bind "$RIGGING_PEERS")
+    exec "${AS_ROOT[@]}" "$TOP/tools/system.sh" "${binds[@]}" "$1" -- "$TOP/dev" "${@:2}"
+}
+
 build() (
     install_packages "${BASE_PACKAGES[@]}"
+    generate
     umask 022
     mkdir -p "$BUILD/obj"
     cd "$BUILD/obj" || return
     exec 9>"$BUILD/lock"
     flock --wait 900 9
-    [[ $TOP/Makefile.in -nt $TOP/configure.ac && $TOP/Makefile.in -nt $TOP/Makefile.am ]] ||
-        quietly autoreconf --install "$TOP"
     if [[ ! config.status -nt $TOP/tools/build.sh ]]; then
         echo "dev: building" >&2
         quietly ../../configure --prefix="$PREFIX" --localstatedir=/run/cluster --enable-werror
