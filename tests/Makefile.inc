@@ -54,6 +54,7 @@ replay_api_SOURCES = tests/programs/replay-api.c $(TRANSCRIPT)
 replay_api_LDADD = libpmgr_collective.la
 replay_wire_SOURCES = tests/programs/replay-wire.c $(TRANSCRIPT)
 tree_play_SOURCES = tests/programs/tree-play.c $(PLAY)
+tree_play_CFLAGS = $(AM_CFLAGS) -fno-sanitize=all
 
 EXTRA_LTLIBRARIES = fabric-fixture.la
 CLEANFILES += fabric-fixture.la

@@ -2,6 +2,7 @@
 # Sourced by ./dev: the packages that it needs, and the build that clusters run. Keeps off stdout.
 
 BUILD=$TOP/build
+OBJECTS=$BUILD/obj${RIGGING_SANITIZE:+-sanitized}
 PREFIX=/run/rigging # where a cluster mounts the staged installation
 
 BASE_PACKAGES=(
@@ -21,6 +22,9 @@ FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm time)
 LAM_PACKAGES=(dpkg-dev g++)
 SYSTEM_PACKAGES=(autoconf automake debootstrap libtool pkg-config)
 VM_PACKAGES=(busybox-static cpio kmod qemu-system-x86 xz-utils)
+
+# A trap, as gcc's UBSan would report on a stderr that nobody reads. ASan then reports the trap.
+SANITIZERS='-fsanitize=address,undefined -fsanitize-undefined-trap-on-error'
 
 AS_ROOT=()
 ((EUID == 0)) || AS_ROOT=(sudo --preserve-env)
@@ -74,13 +78,14 @@ build() (
     install_packages "${BASE_PACKAGES[@]}"
     generate
     umask 022
-    mkdir -p "$BUILD/obj"
-    cd "$BUILD/obj" || return
-    exec 9>"$BUILD/lock"
+    mkdir -p "$OBJECTS"
+    cd "$OBJECTS" || return
+    exec 9>"$OBJECTS.lock"
     flock --wait 900 9
     if [[ ! config.status -nt $TOP/tools/build.sh ]]; then
         echo "dev: building" >&2
-        quietly ../../configure --prefix="$PREFIX" --localstatedir=/run/cluster --enable-werror
+        quietly ../../configure --prefix="$PREFIX" --localstatedir=/run/cluster --enable-werror \
+            ${RIGGING_SANITIZE:+"CC=gcc $SANITIZERS" 'CFLAGS=-O1 -g' --disable-werror}
     fi
     quietly make -j"$(nproc)" stage.stamp
 )

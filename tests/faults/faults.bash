@@ -14,6 +14,10 @@ has_said() {
     (($(grep -c -- "$1" out0) >= $2))
 }
 
+none_runs() {
+    ! pgrep "$@" >/dev/null
+}
+
 runs_on() {
     pids_on "$1" "${@:2}" >/dev/null
 }

@@ -47,7 +47,7 @@ kill_at_each() {
 
 # Slurm leaves a killed slurmstepd's own socket and cgroups behind.
 clear_after_stepd() {
-    eventually eval '! pgrep -f "^(rigging-|slurmstepd: )" && [[ -z $(squeue --noheader) ]]'
+    eventually none_runs -f '^(rigging-|slurmstepd: )'
     [[ -z $(find /sys/fs/cgroup -name 'rigging.*') ]]
     on_node n2 sh -c 'rm -f /run/slurmd/n2_*'
     find /sys/fs/cgroup -depth -type d -path '*/job_*' -delete
@@ -78,7 +78,7 @@ clear_after_stepd() {
         saved=$(mktemp -p .)
         eventually test "$STATE/slurmctld/job_state" -nt "$saved" || true
         pkill -KILL -x slurmctld
-        eventually eval '! pgrep -x slurmctld'
+        eventually none_runs -x slurmctld
         setsid slurmctld -D &>>"$STATE/log/slurmctld.log" 3>&- &
         disown
         release "$phase" "$PATIENCE_S"

@@ -20,7 +20,7 @@ fill() {
         expect 0
         expect_count 6 ': ok$'
     done
-    run user srun "${FEATURES[@]}" -w 'n[1-3]' pmix-play init exchange finalize say
+    run user srun "${FEATURES[@]}" -w 'n[1-3]' pmix-play init exchange say finalize
     expect 1 'the PMIx server of rank 1 on n2 cannot start: .* 0 MB free for /dev/shm'
 }
 

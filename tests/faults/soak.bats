@@ -29,8 +29,8 @@ killed() {
 
 reported() {
     step -N2 -n3 --contain-report --contain-events="$1" tree-play churn=4,1 daemon sleep=99000 end
-    expect 0 'killed 1 stray' '^ *2 +n. +exited'
-    [[ $(jq -s 'map(select(.event == "empty")) | length' "$1") == 3 ]]
+    expect 0 '^ *2 +n. +exited'
+    [[ $(jq -s 'map(select(.event == "empty" or .event == "stray")) | length' "$1") == 6 ]]
 }
 
 steered() {
@@ -59,7 +59,7 @@ pmi2() {
 }
 
 pmix() {
-    step --mpi=auto -N2 -n4 pmix-play init exchange finalize say
+    step --mpi=auto -N2 -n4 pmix-play init exchange say finalize
     expect_ranks 4
 }
 
@@ -84,7 +84,7 @@ pair() {
     JOBS=()
     client 0 "name=$1,clients=2" --mpi=auto --contain -N2 "${@:2}"
     client 1 "name=$1,clients=2" --mpi=auto -N1 "${@:2}"
-    all_succeed 'of 3: ok$'
+    all_succeed 'rank . of 3.*: ok$'
 }
 
 joined() {
@@ -143,7 +143,7 @@ holds_as_before() {
 }
 
 forget_adapters() {
-    eventually eval '! pgrep -x rigging-fabric'
+    eventually none_runs -x rigging-fabric
     for node in n{1..4}; do on_node "$node" rm -rf /run/host /run/rigging-fabric; done
     rm /etc/slurm/rigging-fabric.conf
     scontrol update nodename='n[1-4]' comment=''

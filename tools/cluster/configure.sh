@@ -75,6 +75,21 @@ EOF
     cp "$PREFIX/share/slurm-rigging/plugstack.conf" /etc/slurm/
 }
 
+# Slurm's programs get ASan's heap too, as our plugins use it. Helpers have no environment, so the
+# options come in a library that every process loads. A report fails the test that it came in.
+configure_sanitizers() {
+    local program options="log_path=$STATE/sanitizer/report:detect_leaks=0:verify_asan_link_order=0"
+    mkdir -m 1777 "$STATE/sanitizer"
+    echo "const char *__asan_default_options(void) { return \"$options:handle_sigill=1:handle_segv=0\"; }" |
+        cc -shared -fPIC -x c -o "$STATE/tools/options.so" -
+    echo "$STATE/tools/options.so" >/etc/ld.so.preload
+    for program in /usr/bin/{srun,sbatch,salloc} /usr/sbin/slurmstepd; do
+        patchelf --add-needed "$(cc -print-file-name=libasan.so)" --output "$STATE/tools/${program##*/}" "$program"
+        chmod +x "$STATE/tools/${program##*/}"
+        mount --bind "$STATE/tools/${program##*/}" "$program"
+    done
+}
+
 configure_cluster() {
     configure_hosts
     configure_users
@@ -84,4 +99,5 @@ configure_cluster() {
     echo "$PREFIX/lib" >/etc/ld.so.conf.d/00-rigging.conf
     mount -t tmpfs ldconfig /var/cache/ldconfig
     ldconfig -X
+    [[ -z ${RIGGING_SANITIZE:-} ]] || configure_sanitizers
 }
