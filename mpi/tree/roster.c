@@ -7,17 +7,56 @@
 #include <stdio.h>
 #include <string.h>
 
+#define VACANT UINT32_MAX
+
+enum {
+    FIRST_SLOT_BITS = 6
+};
+
 struct roster {
     struct roster_node *nodes;
     uint32_t node_count;
     uint32_t node_capacity;
     uint32_t rank_count;
-    struct roster_seat *seats; /* sorted by rank; made by the first look-up after a change */
+
+    /* A hash table by rank, at most half full. Nodes enter it only when a look-up needs them. */
+    struct roster_seat *slots;
+    unsigned slot_bits;
+    uint32_t seated_nodes;
+    uint32_t seated_ranks;
 };
+
+static struct roster_seat *slot_of(const struct roster *roster, uint32_t rank)
+{
+    uint32_t mask = (1U << roster->slot_bits) - 1;
+    uint32_t slot = rank * 2654435769U >> (32 - roster->slot_bits);
+
+    while (roster->slots[slot].rank != rank && roster->slots[slot].rank != VACANT)
+        slot = (slot + 1) & mask;
+    return &roster->slots[slot];
+}
+
+static void make_slots(struct roster *roster, unsigned bits)
+{
+    struct roster_seat *old = roster->slots;
+    size_t old_count = old ? (size_t)1 << roster->slot_bits : 0;
+    size_t size = sizeof(*old) << bits;
+
+    roster->slots = memset(must_have(malloc(size)), UINT8_MAX, size);
+    roster->slot_bits = bits;
+    for (size_t i = 0; i < old_count; i++) {
+        if (old[i].rank != VACANT)
+            *slot_of(roster, old[i].rank) = old[i];
+    }
+    free(old);
+}
 
 struct roster *roster_create(void)
 {
-    return must_allocate(1, sizeof(struct roster));
+    struct roster *roster = must_allocate(1, sizeof(*roster));
+
+    make_slots(roster, FIRST_SLOT_BITS);
+    return roster;
 }
 
 void roster_destroy(struct roster *roster)
@@ -29,7 +68,7 @@ void roster_destroy(struct roster *roster)
         free((void *)roster->nodes[i].ranks);
     }
     free(roster->nodes);
-    free(roster->seats);
+    free(roster->slots);
     free(roster);
 }
 
@@ -52,8 +91,6 @@ void roster_add(struct roster *roster, const struct roster_node *node)
     copy->name = must_have(strdup(node->name));
     copy->ranks = copy_ranks(node->ranks, node->rank_count);
     roster->rank_count += node->rank_count;
-    free(roster->seats);
-    roster->seats = NULL;
 }
 
 uint32_t roster_node_count(const struct roster *roster)
@@ -71,27 +108,29 @@ const struct roster_node *roster_node(const struct roster *roster, uint32_t inde
     return &roster->nodes[index];
 }
 
-static void sort_seats(struct roster *roster)
+static void seat_next_node(struct roster *roster)
 {
-    struct roster_seat *seat = must_allocate(roster->rank_count, sizeof(*seat));
+    uint32_t index = roster->seated_nodes++;
+    const struct roster_node *node = &roster->nodes[index];
 
-    roster->seats = seat;
-    for (uint32_t node = 0; node < roster->node_count; node++) {
-        for (uint32_t local = 0; local < roster->nodes[node].rank_count; local++)
-            *seat++ = (struct roster_seat){roster->nodes[node].ranks[local], node, local};
-    }
-    qsort(roster->seats, roster->rank_count, sizeof(*seat), text_compare_ranks);
+    roster->seated_ranks += node->rank_count;
+    while (roster->seated_ranks > 1U << (roster->slot_bits - 1))
+        make_slots(roster, roster->slot_bits + 1);
+    for (uint32_t local = 0; local < node->rank_count; local++)
+        *slot_of(roster, node->ranks[local]) =
+            (struct roster_seat){node->ranks[local], index, local};
 }
 
 const struct roster_seat *roster_find(struct roster *roster, uint32_t rank)
 {
-    if (!roster->seats)
-        sort_seats(roster);
-    /* At the top of the tree every rank is present, and so sits at its own index. */
-    if (rank < roster->rank_count && roster->seats[rank].rank == rank)
-        return &roster->seats[rank];
-    return bsearch(&rank, roster->seats, roster->rank_count, sizeof(*roster->seats),
-                   text_compare_ranks);
+    const struct roster_seat *seat = NULL;
+
+    while ((seat = slot_of(roster, rank))->rank == VACANT) {
+        if (roster->seated_nodes == roster->node_count)
+            return NULL;
+        seat_next_node(roster);
+    }
+    return seat;
 }
 
 struct roster_label roster_label(struct roster *roster, uint32_t rank)
