@@ -64,6 +64,7 @@ libagent_la_SOURCES = \
 	mpi/tree/mesh.c mpi/tree/mesh.h \
 	mpi/tree/message.h \
 	mpi/tree/roster.c mpi/tree/roster.h \
+	mpi/tree/runs.c mpi/tree/runs.h \
 	mpi/tree/shape.c mpi/tree/shape.h \
 	mpi/tree/tree.c mpi/tree/tree.h \
 	mpi/world/helper.c mpi/world/helper.h \

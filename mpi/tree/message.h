@@ -4,7 +4,7 @@
 
 enum {
     /* Agents of one step must agree on this. Raise it when any message changes. */
-    MESSAGE_PROTOCOL = 5,
+    MESSAGE_PROTOCOL = 6,
     /* The largest collective, with a header for each rank. */
     MESSAGE_LENGTH_MAX = (1 << 30) + (1 << 28),
 };
@@ -22,7 +22,7 @@ enum message_type {
     MESSAGE_GOODBYE, /* up: every rank of this subtree has exited */
 
     /* tree.c */
-    MESSAGE_NODE,    /* up: name, hops so far, count, ranks */
+    MESSAGE_NODE,    /* up: name, hops so far, count of ranks, their runs */
     MESSAGE_FAILURE, /* up: kind, exit code, text */
     MESSAGE_END,     /* down: kill the ranks */
 

@@ -1,6 +1,7 @@
 #include "mpi/tree/tree.h"
 
 #include "common/must.h"
+#include "mpi/tree/runs.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -81,8 +82,7 @@ static void add_node(struct tree *tree, const struct roster_node *node)
     buffer_put_string(body, node->name);
     buffer_put_u32(body, node->hops);
     buffer_put_u32(body, node->rank_count);
-    for (uint32_t i = 0; i < node->rank_count; i++)
-        buffer_put_u32(body, node->ranks[i]);
+    runs_put(body, node->ranks, node->rank_count);
     tree_send(tree, TREE_PARENT, MESSAGE_NODE, body);
     buffer_release(body);
 }
@@ -114,17 +114,15 @@ static bool on_node(void *arg, int link, struct reader *body)
     uint32_t hops = reader_u32(body);
     uint32_t count = reader_u32(body);
 
-    if (link == TREE_PARENT || count == 0 || body->left != count * sizeof(uint32_t) ||
+    if (link == TREE_PARENT || count == 0 ||
         count > tree->shape.ranks - roster_rank_count(tree->roster))
         return false;
 
     uint32_t *ranks = must_allocate(count, sizeof(*ranks));
-    bool valid = true;
+    bool valid = runs_read(body, ranks, count) && reader_finished(body);
 
-    for (uint32_t i = 0; i < count; i++) {
-        ranks[i] = reader_u32(body);
-        valid = valid && ranks[i] < tree->shape.ranks;
-    }
+    for (uint32_t i = 0; valid && i < count; i++)
+        valid = ranks[i] < tree->shape.ranks;
     if (valid)
         add_node(tree, &(struct roster_node){name, link, hops + 1, count, ranks});
     free(ranks);

@@ -2,6 +2,7 @@
 
 #include "common/must.h"
 #include "common/text.h"
+#include "mpi/tree/runs.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -9,26 +10,14 @@
 
 #define NOWHERE UINT32_MAX
 
-/* The ranks go as runs: the first, the stride and the count. */
 void layout_put_seat(struct buffer *seats, const struct layout_node *node)
 {
-    const uint32_t *ranks = node->ranks;
-
     buffer_put_string(seats, node->name);
     buffer_put_u32(seats, node->part);
     buffer_put_u32(seats, node->applications);
     buffer_put_u32(seats, node->universe);
     buffer_put_u32(seats, node->rank_count);
-    for (uint32_t at = 0, count = 0; at < node->rank_count; at += count) {
-        uint32_t stride = at + 1 < node->rank_count ? ranks[at + 1] - ranks[at] : 0;
-
-        for (count = 1;
-             at + count < node->rank_count && ranks[at + count] == ranks[at] + count * stride;)
-            count++;
-        buffer_put_u32(seats, ranks[at]);
-        buffer_put_u32(seats, stride);
-        buffer_put_u32(seats, count);
-    }
+    runs_put(seats, node->ranks, node->rank_count);
 }
 
 static bool read_seat(struct reader *seats, struct layout_node *node, uint32_t *ranks,
@@ -40,19 +29,8 @@ static bool read_seat(struct reader *seats, struct layout_node *node, uint32_t *
     node->universe = reader_u32(seats);
     node->rank_count = reader_u32(seats);
     node->ranks = ranks;
-    if (node->rank_count == 0 || node->rank_count > room)
-        return false;
-    for (uint32_t at = 0; at < node->rank_count;) {
-        uint32_t first = reader_u32(seats);
-        uint32_t stride = reader_u32(seats);
-        uint32_t count = reader_u32(seats);
-
-        if (count == 0 || count > node->rank_count - at)
-            return false;
-        for (uint32_t i = 0; i < count; i++)
-            ranks[at++] = first + i * stride;
-    }
-    return true;
+    return node->rank_count > 0 && node->rank_count <= room &&
+           runs_read(seats, ranks, node->rank_count);
 }
 
 static int compare_nodes(const void *a, const void *b)
