@@ -4,6 +4,12 @@
 
 #include <stdio.h>
 
+/* The root agent calls MUNGE twice for each node, and any node or its parent may be last in line.
+ */
+enum {
+    PATIENCE_PER_NODE_MS = 3
+};
+
 struct join {
     struct event_base *base;
     const struct auth *auth;
@@ -107,6 +113,7 @@ static void call(struct join *join, const struct net_address *address)
 
     join->callee = *address;
     join->link = link_dial(join->base, join->auth, address, &ops, join);
+    link_allow(join->link, join->request.nodes * PATIENCE_PER_NODE_MS);
 }
 
 struct join *join_start(struct event_base *base, const struct auth *auth,

@@ -23,6 +23,7 @@ struct link {
     struct auth_claim claim;
     struct net_address address; /* the one dialled */
     unsigned attempts;
+    uint32_t patience_ms; /* of each attempt */
     bool open;
     bool heard;
     bool calling_back; /* the owner's callbacks are running, so freeing has to wait */
@@ -46,6 +47,11 @@ void link_hand_over(struct link *link, const struct link_ops *ops, void *arg)
     link->ops = ops;
     link->arg = arg;
     event_del(link->timer);
+}
+
+void link_allow(struct link *link, uint32_t more_ms)
+{
+    link->patience_ms += more_ms;
 }
 
 int link_fd(const struct link *link)
@@ -180,7 +186,7 @@ static int dial(struct link *link, struct error *err)
         return -1;
     link->attempts++;
     link->stream = stream_create(link->base, fd, STREAM_READ_AHEAD, on_input, link);
-    timer_start(link->timer, LINK_OPEN_TIMEOUT_MS);
+    timer_start(link->timer, link->patience_ms);
     evutil_secure_rng_get_bytes(link->claim.nonce, sizeof(link->claim.nonce));
     return send_credential(link, err);
 }
@@ -191,7 +197,7 @@ static void on_timer(EVENT_UNUSED, void *arg)
     struct error err;
 
     if (link->stream)
-        error_set(&err, "no answer in %d s", LINK_OPEN_TIMEOUT_MS / 1000);
+        error_set(&err, "no answer in %u s", link->patience_ms / 1000);
     else if (dial(link, &err) == 0)
         return;
     link->ops->closed(link->arg, link, err.text);
@@ -203,6 +209,7 @@ static struct link *create(struct event_base *base, const struct auth *auth, enu
     struct link *link = must_allocate(1, sizeof(*link));
 
     *link = (struct link){.base = base, .auth = auth, .side = side, .ops = ops, .arg = arg};
+    link->patience_ms = LINK_OPEN_TIMEOUT_MS;
     link->timer = timer_new(base, on_timer, link);
     return link;
 }
@@ -225,6 +232,6 @@ struct link *link_answer(struct event_base *base, const struct auth *auth, int f
 
     link->claim.port = net_local_address(fd).port;
     link->stream = stream_create(base, fd, STREAM_READ_AHEAD, on_input, link);
-    timer_start(link->timer, LINK_OPEN_TIMEOUT_MS);
+    timer_start(link->timer, link->patience_ms);
     return link;
 }

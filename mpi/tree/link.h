@@ -31,6 +31,9 @@ struct link *link_answer(struct event_base *base, const struct auth *auth, int f
 
 void link_destroy(struct link *link); /* accepts NULL */
 
+/* Give a link that was just dialled longer to open. */
+void link_allow(struct link *link, uint32_t more_ms);
+
 /* Give an open link its lasting owner. */
 void link_hand_over(struct link *link, const struct link_ops *ops, void *arg);
 
