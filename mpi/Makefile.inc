@@ -15,6 +15,7 @@ libterms_la_SOURCES = mpi/impi/terms.c mpi/impi/terms.h
 
 noinst_LTLIBRARIES += libagent.la
 libagent_la_SOURCES = \
+	mpi/coll/alarm.c mpi/coll/alarm.h \
 	mpi/coll/blocks.c mpi/coll/blocks.h \
 	mpi/coll/coll.c mpi/coll/coll.h \
 	mpi/coll/fate.c mpi/coll/fate.h \

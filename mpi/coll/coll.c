@@ -1,6 +1,7 @@
 #include "mpi/coll/coll.h"
 
 #include "common/loop.h"
+#include "mpi/coll/alarm.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -47,6 +48,7 @@ struct coll {
     uint32_t first_unstarted_epoch; /* no collective of it has completed */
     struct coll_timeout timeout;
     struct event *tick;
+    struct alarm *alarm;
     uint32_t local_count;
     uint32_t member_count; /* the local ranks, then the children */
     struct span *spans;
@@ -373,16 +375,12 @@ static void on_tick(EVENT_UNUSED, void *arg)
     if (coll->timeout.is_suspended(coll->timeout.arg) || ++coll->waited_s < coll->timeout.seconds)
         return;
 
-    struct buffer *body = buffer_create();
     char text[512];
 
     snprintf(text, sizeof(text), "%s waited %u s in %s", label_of(coll, coll->waiter).text,
              coll->waited_s, pattern_label(&coll->entry.call).text);
     coll->waited_s = 0;
-    buffer_put_u32(body, coll->number);
-    buffer_put_string(body, text);
-    tree_send(coll->tree, TREE_PARENT, MESSAGE_STALLED, body);
-    buffer_release(body);
+    alarm_raise(coll->alarm, coll->number, text);
 }
 
 static void answer_rollcall(struct coll *coll, uint32_t number)
@@ -435,6 +433,7 @@ struct coll *coll_create(struct event_base *base, struct tree *tree, uint32_t lo
     coll->tree = tree;
     coll->timeout = *timeout;
     coll->tick = timer_new(base, on_tick, coll);
+    coll->alarm = alarm_create(base, tree);
     coll->catch_up = timer_new(base, on_catch_up, coll);
     coll->stopwatch = stopwatch;
     coll->local_count = local_count;
@@ -463,6 +462,7 @@ void coll_destroy(struct coll *coll)
     free(coll->locals);
     event_free(coll->catch_up);
     event_free(coll->tick);
+    alarm_destroy(coll->alarm);
     free(coll->entered);
     free(coll->spans);
     free(coll);

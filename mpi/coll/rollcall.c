@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    ANSWER_TIMEOUT_MS = 1000,
+    ANSWER_TIMEOUT_MS = 1000, /* from the last answer */
     NODES_NAMED_MAX = 4
 };
 
@@ -157,8 +157,7 @@ static bool on_answer(void *arg, int link, struct reader *body)
             return false;
         rollcall->attendance[rank] = MISSING;
     }
-    if (++rollcall->answers == shape->nodes)
-        timer_start(rollcall->deadline, 0);
+    timer_start(rollcall->deadline, ++rollcall->answers == shape->nodes ? 0 : ANSWER_TIMEOUT_MS);
     return true;
 }
 

@@ -31,7 +31,7 @@ enum message_type {
     MESSAGE_RESULT, /* down: the data for all, or blocks */
     MESSAGE_LEFT,   /* up, then down: epoch, text */
 
-    /* coll.c and rollcall.c */
+    /* alarm.c, coll.c and rollcall.c */
     MESSAGE_STALLED,  /* up: collective's number, text */
     MESSAGE_ROLLCALL, /* down: collective's number */
     MESSAGE_ANSWER,   /* up: a rank of the node, then its missing ranks */
