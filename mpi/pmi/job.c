@@ -1,4 +1,5 @@
 /* PMI's requests about the session and the job. */
+#include "common/must.h"
 #include "mpi/coll/fate.h"
 #include "mpi/pmi/session.h"
 
@@ -100,11 +101,22 @@ static enum outcome run_universe(struct session *session)
     return OUTCOME_REPLY;
 }
 
+/* Kept, as it takes a pass over all the step's ranks. Without one, a client compares host names. */
+static const char *mapping_of(struct pmi_server *server, const struct layout *layout)
+{
+    char text[MAPPING_MAX];
+
+    if (!server->mapping)
+        server->mapping =
+            must_have(strdup(layout_format_mapping(layout, text, sizeof(text)) ? text : ""));
+    return server->mapping[0] ? server->mapping : NULL;
+}
+
 enum outcome job_reply_attribute(struct session *session, const char *key)
 {
     struct world *world = world_of(session);
     bool is_mapping = strcmp(key, "PMI_process_mapping") == 0;
-    char value[MAPPING_MAX];
+    char universe[16];
 
     if (strcmp(key, "PMI_hwloc_xmlfile") == 0) {
         topology_want(world->topology);
@@ -119,10 +131,8 @@ enum outcome job_reply_attribute(struct session *session, const char *key)
 
     if (!layout)
         return OUTCOME_RETRY;
-    snprintf(value, sizeof(value), "%u", layout->universe);
-    /* Without a mapping, a client compares host names. */
-    return keys_reply_value(
-        session, is_mapping && !layout_format_mapping(layout, value, sizeof(value)) ? NULL : value);
+    snprintf(universe, sizeof(universe), "%u", layout->universe);
+    return keys_reply_value(session, is_mapping ? mapping_of(session->server, layout) : universe);
 }
 
 static enum outcome run_attribute(struct session *session)

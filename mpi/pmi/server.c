@@ -231,6 +231,7 @@ void pmi_server_destroy(struct pmi_server *server)
         free(server->sessions[local].ring_value);
     }
     store_close(&server->store);
+    free(server->mapping);
     event_free(server->resume);
     free(server->sessions);
     free(server);

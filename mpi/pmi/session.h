@@ -50,6 +50,7 @@ struct pmi_server {
     uint32_t open_count;
     uint32_t ring_count; /* local ranks that have entered it */
     struct store store;
+    char *mapping; /* NULL until a rank asks; "" if it is too long */
     struct event *resume;
     struct pmi_message request;
     struct pmi_draft reply;
