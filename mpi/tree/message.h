@@ -48,12 +48,14 @@ enum message_type {
     MESSAGE_IMPI_FINISHED, /* up: one node's ranks have all finished */
 
     /* mpi/world/ */
-    MESSAGE_SEAT,    /* up: a node's entry in the layout */
-    MESSAGE_LAYOUT,  /* down: every node's */
-    MESSAGE_LETTER,  /* either way: the fields of post.h */
-    MESSAGE_GONE,    /* down: the number of another step, which has ended */
-    MESSAGE_HELLO,   /* between root agents: job, step */
-    MESSAGE_RELEASE, /* down: every task of the step has exited */
+    MESSAGE_SEAT,       /* up: a node's entry in the layout */
+    MESSAGE_LAYOUT,     /* down: every node's */
+    MESSAGE_LETTER,     /* either way: the fields of post.h */
+    MESSAGE_ADDRESSEES, /* down: the rank, box and id of each who is to get the next circular */
+    MESSAGE_CIRCULAR,   /* down: a letter, but for those three */
+    MESSAGE_GONE,       /* down: the number of another step, which has ended */
+    MESSAGE_HELLO,      /* between root agents: job, step */
+    MESSAGE_RELEASE,    /* down: every task of the step has exited */
 
     /* mpi/contain/, with the fields of bulletin.h */
     MESSAGE_ORDER,    /* down, and from srig */

@@ -6,6 +6,7 @@ struct post {
     struct tree *tree;
     uint32_t step;
     bool has_nodes;
+    struct buffer *addressees; /* of the circular that comes next */
     struct {
         post_handler *handler;
         void *arg;
@@ -96,6 +97,84 @@ static bool on_letter(void *arg, int link, struct reader *message)
            post_send(arg, &letter);
 }
 
+/* Deliver it on this node, and tell each child which of the others are beneath it. */
+static bool circulate(struct post *post, struct letter letter, const struct buffer *addressees)
+{
+    struct buffer *lists[SHAPE_FANOUT_MAX] = {0};
+    struct buffer *message = letter_encode(&letter);
+    struct reader rest = reader_of(addressees->data, addressees->length);
+    bool valid = true;
+
+    while (rest.left > 0 && !rest.overrun) {
+        const uint8_t *entry = rest.next;
+
+        letter.to = (struct post_address){post->step, reader_u32(&rest)};
+        letter.box = reader_u32(&rest);
+        letter.id = reader_u32(&rest);
+
+        int link = next_link(post, letter.to);
+
+        if (rest.overrun || letter.box >= POST_BOXES || link == TREE_PARENT) {
+            valid = false;
+        } else if (link == TREE_SELF) {
+            valid &= post_send(post, &letter);
+        } else {
+            lists[link] = lists[link] ? lists[link] : buffer_create();
+            buffer_put(lists[link], entry, (size_t)(rest.next - entry));
+        }
+    }
+    for (int child = 0; child < SHAPE_FANOUT_MAX; child++) {
+        if (!lists[child])
+            continue;
+        tree_send(post->tree, child, MESSAGE_ADDRESSEES, lists[child]);
+        tree_send(post->tree, child, MESSAGE_CIRCULAR, message);
+        buffer_release(lists[child]);
+    }
+    buffer_release(message);
+    return valid;
+}
+
+static bool on_addressees(void *arg, int link, struct reader *message)
+{
+    struct post *post = arg;
+
+    post->addressees->length = 0;
+    buffer_put(post->addressees, message->next, message->left);
+    return link == TREE_PARENT;
+}
+
+static bool on_circular(void *arg, int link, struct reader *message)
+{
+    struct post *post = arg;
+    struct letter letter;
+
+    return link == TREE_PARENT && letter_decode(message, &letter) &&
+           circulate(post, letter, post->addressees);
+}
+
+void post_answer_all(struct post *post, const struct letter *requests, uint32_t count,
+                     enum post_status status, struct reader body)
+{
+    struct buffer *addressees = buffer_create();
+
+    for (const struct letter *it = requests; it < requests + count; it++) {
+        const struct letter answer = letter_answer(it, status, body.next, body.left);
+
+        /* The switchboard keeps account of other steps' requests one by one. */
+        if (answer.to.step != post->step || !post->has_nodes) {
+            post_send(post, &answer);
+            continue;
+        }
+        buffer_put_u32(addressees, answer.to.rank);
+        buffer_put_u32(addressees, answer.box);
+        buffer_put_u32(addressees, answer.id);
+    }
+    circulate(post,
+              (struct letter){.from = {post->step, POST_ROOT}, .status = status, .body = body},
+              addressees);
+    buffer_release(addressees);
+}
+
 void post_subscribe(struct post *post, enum post_box box, post_handler *handler, void *arg)
 {
     post->boxes[box].handler = handler;
@@ -106,12 +185,17 @@ struct post *post_create(struct tree *tree, uint32_t step)
 {
     struct post *post = must_allocate(1, sizeof(*post));
 
-    *post = (struct post){.tree = tree, .step = step, .has_nodes = true};
+    *post =
+        (struct post){.tree = tree, .step = step, .has_nodes = true, .addressees = buffer_create()};
     tree_subscribe(tree, MESSAGE_LETTER, on_letter, post);
+    tree_subscribe(tree, MESSAGE_ADDRESSEES, on_addressees, post);
+    tree_subscribe(tree, MESSAGE_CIRCULAR, on_circular, post);
     return post;
 }
 
 void post_destroy(struct post *post)
 {
+    if (post)
+        buffer_release(post->addressees);
     free(post);
 }

@@ -74,4 +74,8 @@ void post_subscribe(struct post *post, enum post_box box, post_handler *handler,
 /* The addressee's node must have been announced. If it is this one, its handler is called now. */
 bool post_send(struct post *post, const struct letter *letter);
 
+/* At the root: give one answer to some requests, so that its bytes cross each link only once. */
+void post_answer_all(struct post *post, const struct letter *requests, uint32_t count,
+                     enum post_status status, struct reader body);
+
 #endif

@@ -3,6 +3,7 @@
 #include "common/loop.h"
 #include "mpi/coll/pattern.h"
 
+#include <search.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/queue.h>
@@ -20,6 +21,7 @@ struct meeting {
     struct buffer *data;
     struct letter *guests;
     uint32_t guest_count;
+    void *senders; /* their addresses, in a search tree */
     struct delegation *steps;
     size_t step_count;
     struct event *deadline;
@@ -40,18 +42,15 @@ static void discard(struct meeting *meeting)
     buffer_release(meeting->name);
     buffer_release(meeting->data);
     free(meeting->guests);
+    tdestroy(meeting->senders, free);
     free(meeting->steps);
     free(meeting);
 }
 
 static void adjourn(struct meeting *meeting, enum post_status status)
 {
-    for (uint32_t i = 0; i < meeting->guest_count; i++) {
-        const struct letter answer = letter_answer(&meeting->guests[i], status, meeting->data->data,
-                                                   status == POST_OK ? meeting->data->length : 0);
-
-        post_send(meeting->venue->post, &answer);
-    }
+    post_answer_all(meeting->venue->post, meeting->guests, meeting->guest_count, status,
+                    reader_of(meeting->data->data, status == POST_OK ? meeting->data->length : 0));
     discard(meeting);
 }
 
@@ -60,17 +59,29 @@ static void on_deadline(EVENT_UNUSED, void *meeting)
     adjourn(meeting, POST_TIMED_OUT);
 }
 
+static int compare_addresses(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct post_address));
+}
+
+static void admit(struct meeting *meeting, const struct letter *letter)
+{
+    struct post_address *sender = must_allocate(1, sizeof(*sender));
+
+    *sender = letter->from;
+    must_have(tsearch(sender, &meeting->senders, compare_addresses));
+    if (powerof2(meeting->guest_count))
+        meeting->guests =
+            must_have(reallocarray(meeting->guests, 2 * meeting->guest_count + 1, sizeof(*letter)));
+    meeting->guests[meeting->guest_count++] = *letter;
+}
+
 /* A node that is in it already has come for the next meeting of that name. */
 static bool is_for(const struct meeting *meeting, struct reader name, struct post_address from)
 {
-    if (meeting->name->length != name.left ||
-        memcmp(meeting->name->data, name.next, name.left) != 0)
-        return false;
-    for (uint32_t i = 0; i < meeting->guest_count; i++) {
-        if (meeting->guests[i].from.step == from.step && meeting->guests[i].from.rank == from.rank)
-            return false;
-    }
-    return true;
+    return meeting->name->length == name.left &&
+           memcmp(meeting->name->data, name.next, name.left) == 0 &&
+           !tfind(&from, &meeting->senders, compare_addresses);
 }
 
 static struct meeting *find_or_call(struct venue *venue, struct reader steps, struct reader name,
@@ -135,9 +146,7 @@ static bool on_meet(void *venue, struct letter *letter)
 
     struct meeting *meeting = find_or_call(venue, steps, name, letter->from);
 
-    meeting->guests =
-        must_have(reallocarray(meeting->guests, meeting->guest_count + 1, sizeof(*letter)));
-    meeting->guests[meeting->guest_count++] = *letter;
+    admit(meeting, letter);
     for (struct delegation *it = meeting->steps; it < meeting->steps + meeting->step_count; it++) {
         if (it->step == letter->from.step)
             it->is_whole = (it->present += present) >= ranks;
