@@ -1,8 +1,14 @@
 #include "mpi/contain/courier.h"
 
 #include "common/bulletin.h"
-#include "common/must.h"
+#include "common/loop.h"
 #include "common/stream.h"
+
+/* Every rank's account passes through the top agent, so a node sends its own together. */
+enum {
+    BATCH_BYTES = 64 * 1024,
+    HOLD_MS = 20
+};
 
 struct courier {
     struct mesh *mesh;
@@ -10,6 +16,9 @@ struct courier {
     const struct courier_ops *ops;
     void *arg;
     bool done;
+    struct buffer *batch; /* the next MESSAGE_BULLETIN */
+    bool is_urgent;       /* it has more than accounts and milestones */
+    struct event *hold;
 };
 
 bool courier_is_open(const struct courier *courier)
@@ -40,22 +49,49 @@ static bool on_order(void *arg, int link, struct reader *body)
     return link == TREE_PARENT;
 }
 
-static void send_up(struct courier *courier, const struct bulletin *bulletin)
+static void send_batch(EVENT_UNUSED, void *arg)
+{
+    struct courier *courier = arg;
+
+    if (courier->batch->length == 0)
+        return;
+    tree_send(mesh_tree(courier->mesh), TREE_PARENT, MESSAGE_BULLETIN, courier->batch);
+    buffer_release(courier->batch);
+    courier->batch = buffer_create();
+    courier->is_urgent = false;
+    event_del(courier->hold);
+}
+
+static void send_if_urgent(struct courier *courier)
+{
+    if (courier->is_urgent)
+        send_batch(-1, 0, courier);
+}
+
+static void add_to_batch(struct courier *courier, const struct bulletin *bulletin)
 {
     struct bulletin fitted = bulletin_fit(bulletin, mesh_backlog(courier->mesh));
     struct buffer *body = bulletin_encode(&fitted);
 
-    tree_send(mesh_tree(courier->mesh), TREE_PARENT, MESSAGE_BULLETIN, body);
+    if (courier->batch->length + body->length > BATCH_BYTES)
+        send_batch(-1, 0, courier);
+    buffer_put_bytes(courier->batch, body->data, body->length);
     buffer_release(body);
+    courier->is_urgent |= fitted.kind != BULLETIN_FINAL && fitted.kind != BULLETIN_MILESTONE;
 }
 
-static bool on_bulletin(void *arg, int link, struct reader *body)
+static bool on_bulletins(void *courier, int link, struct reader *body)
 {
     struct bulletin bulletin;
 
-    if (link == TREE_PARENT || !bulletin_decode(body, &bulletin))
-        return false;
-    send_up(arg, &bulletin);
+    do {
+        struct reader one = reader_bytes(body);
+
+        if (link == TREE_PARENT || !bulletin_decode(&one, &bulletin))
+            return false;
+        add_to_batch(courier, &bulletin);
+    } while (body->left > 0);
+    send_batch(-1, 0, courier);
     return true;
 }
 
@@ -66,6 +102,7 @@ static void part_with_warden(struct courier *courier)
 
     stream_destroy(courier->warden);
     courier->warden = NULL;
+    send_batch(-1, 0, courier);
     if (!courier->done)
         tree_fail(tree, FAILURE_CAUSE, 1,
                   "the warden of %s died, so no limit holds there. Ask your admin to check the "
@@ -86,15 +123,21 @@ static void on_warden(void *arg)
     while ((taken = stream_take_frame(courier->warden, MESSAGE_LENGTH_MAX, &type, &body, &err)) >
                0 &&
            bulletin_decode(&body, &bulletin)) {
-        if (bulletin.kind == BULLETIN_DONE)
+        if (bulletin.kind == BULLETIN_DONE) {
             courier->done = true;
-        else if (bulletin.kind == BULLETIN_EXITED)
+        } else if (bulletin.kind == BULLETIN_EXITED) {
+            /* The cause goes up before anything that the exit sets off. */
+            send_if_urgent(courier);
             courier->ops->exited(courier->arg, bulletin.rank, (int)bulletin.number);
-        else
-            send_up(courier, &bulletin);
+        } else {
+            add_to_batch(courier, &bulletin);
+        }
     }
+    send_if_urgent(courier);
     if (taken != 0 || courier->done || courier->warden->ended)
         part_with_warden(courier);
+    else if (courier->batch->length > 0 && !timer_running(courier->hold))
+        timer_start(courier->hold, HOLD_MS);
 }
 
 struct courier *courier_create(struct event_base *base, struct mesh *mesh, int warden,
@@ -102,10 +145,11 @@ struct courier *courier_create(struct event_base *base, struct mesh *mesh, int w
 {
     struct courier *courier = must_allocate(1, sizeof(*courier));
 
-    *courier = (struct courier){.mesh = mesh, .ops = ops, .arg = arg};
+    *courier = (struct courier){.mesh = mesh, .ops = ops, .arg = arg, .batch = buffer_create()};
+    courier->hold = timer_new(base, send_batch, courier);
     courier->warden = stream_create(base, warden, STREAM_READ_AHEAD, on_warden, courier);
     tree_subscribe(mesh_tree(mesh), MESSAGE_ORDER, on_order, courier);
-    tree_subscribe(mesh_tree(mesh), MESSAGE_BULLETIN, on_bulletin, courier);
+    tree_subscribe(mesh_tree(mesh), MESSAGE_BULLETIN, on_bulletins, courier);
     return courier;
 }
 
@@ -114,5 +158,7 @@ void courier_destroy(struct courier *courier)
     if (!courier)
         return;
     stream_destroy(courier->warden);
+    event_free(courier->hold);
+    buffer_release(courier->batch);
     free(courier);
 }

@@ -105,13 +105,11 @@ static void on_final(struct overseer *overseer, const struct bulletin *final)
     overseer->highest_exit_code = MAX(overseer->highest_exit_code, (uint8_t) final->number);
 }
 
-static bool on_bulletin(void *arg, int link, struct reader *body)
+static bool hear(struct overseer *overseer, struct reader body)
 {
-    struct overseer *overseer = arg;
     struct bulletin bulletin;
 
-    (void)link;
-    if (!bulletin_decode(body, &bulletin) || bulletin.rank >= tree_shape(overseer->tree)->ranks)
+    if (!bulletin_decode(&body, &bulletin) || bulletin.rank >= tree_shape(overseer->tree)->ranks)
         return false;
     switch (bulletin.kind) {
     case BULLETIN_ROUTINE:
@@ -142,12 +140,22 @@ static bool on_bulletin(void *arg, int link, struct reader *body)
     return true;
 }
 
+static bool on_bulletins(void *overseer, int link, struct reader *body)
+{
+    (void)link;
+    do {
+        if (!hear(overseer, reader_bytes(body)))
+            return false;
+    } while (body->left > 0);
+    return true;
+}
+
 void overseer_open(struct overseer *overseer, struct tree *tree)
 {
     overseer->tree = tree;
     overseer->rows = must_allocate(tree_shape(tree)->ranks, sizeof(*overseer->rows));
     overseer->failed = must_allocate(tree_shape(tree)->ranks, sizeof(*overseer->failed));
-    tree_subscribe(tree, MESSAGE_BULLETIN, on_bulletin, overseer);
+    tree_subscribe(tree, MESSAGE_BULLETIN, on_bulletins, overseer);
     desk_open(overseer->desk, tree, overseer->rows);
 }
 

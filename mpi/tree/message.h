@@ -59,7 +59,7 @@ enum message_type {
 
     /* mpi/contain/, with the fields of bulletin.h */
     MESSAGE_ORDER,    /* down, and from srig */
-    MESSAGE_BULLETIN, /* up */
+    MESSAGE_BULLETIN, /* up: any number of them, each as bytes */
 
     /* To srig, which may get MESSAGE_REFUSED instead. */
     MESSAGE_ROW,         /* a rank's row */
