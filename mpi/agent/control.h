@@ -122,7 +122,7 @@ enum control_outcome {
     CONTROL_READY,
     CONTROL_FAILED,
     CONTROL_DONE,
-    CONTROL_LINGER, /* DONE is to wait for spawned steps */
+    CONTROL_LINGER, /* DONE is to wait for spawned steps, or for many accounts */
 
     /* Text for srun to print, while the step goes on. */
     CONTROL_BLAME,

@@ -46,6 +46,7 @@ struct node {
     struct event *control;
     struct event *review;
     struct event *goodbye;
+    size_t unsent; /* when that was last started */
     bool stepd_gone;
 };
 
@@ -56,9 +57,21 @@ static void on_changed(void *arg)
     timer_soon(node->review);
 }
 
-static void on_goodbye_timeout(EVENT_UNUSED, void *base)
+static void await_parting(struct node *node)
 {
-    event_base_loopbreak(base);
+    node->unsent = mesh_backlog(node->mesh);
+    timer_start(node->goodbye, GOODBYE_TIMEOUT_MS);
+}
+
+/* The goodbye may be behind a whole subtree's accounts, which are not given up while they move. */
+static void on_goodbye_timeout(EVENT_UNUSED, void *arg)
+{
+    struct node *node = arg;
+
+    if (mesh_backlog(node->mesh) < node->unsent)
+        await_parting(node);
+    else
+        event_base_loopbreak(node->base);
 }
 
 static void answer_start(struct node *node, uint32_t local, int socket)
@@ -121,7 +134,7 @@ static void on_review(EVENT_UNUSED, void *arg)
                (!node->mpi || bootstrap_is_done(node->mpi) ||
                 tree_is_ending(mesh_tree(node->mesh)))) {
         mesh_say_goodbye(node->mesh);
-        timer_start(node->goodbye, GOODBYE_TIMEOUT_MS);
+        await_parting(node);
     }
 }
 
@@ -354,7 +367,7 @@ void node_run(struct event_base *base, const struct control_setup *setup, int pm
     node.tasks.count = setup->local_count;
     node.tasks.all = must_allocate(node.tasks.count, sizeof(*node.tasks.all));
     node.review = timer_new(base, on_review, &node);
-    node.goodbye = timer_new(base, on_goodbye_timeout, base);
+    node.goodbye = timer_new(base, on_goodbye_timeout, &node);
     start(&node);
     event_base_dispatch(base);
 

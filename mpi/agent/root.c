@@ -17,7 +17,8 @@
 enum {
     SYMPTOM_PATIENCE_MS = 400, /* how long a symptom waits for its cause to be reported */
     DESERTION_PATIENCE_MS = 2000,
-    FINISH_TIMEOUT_MS = 2000, /* how long srun waits for the nodes' last words */
+    FINISH_TIMEOUT_MS = 2000,   /* how long srun waits for the nodes' last words */
+    BRIEF_REPORT_RANKS = 10000, /* a report on more may outlast srun's patience */
 };
 
 struct root {
@@ -52,6 +53,11 @@ static void report(const struct control_report *report)
 static bool has_children(const struct root *root)
 {
     return root->hub.family && family_has_children(root->hub.family);
+}
+
+static void ask_srun_to_wait(void)
+{
+    report(&(struct control_report){.outcome = CONTROL_LINGER});
 }
 
 static void print_line(const char *line)
@@ -123,10 +129,14 @@ static void on_deadline(EVENT_UNUSED, void *arg)
 
     if (timer_running(root->patience))
         pass_verdict(root, &root->symptom);
-    if (has_children(root) && !srun_is_gone())
+    if ((has_children(root) ||
+         (overseer_is_collecting(root->overseer) && mesh_is_needed(root->mesh))) &&
+        !srun_is_gone()) {
+        ask_srun_to_wait();
         timer_start(root->deadline, FINISH_TIMEOUT_MS);
-    else
+    } else {
         event_base_loopbreak(root->base);
+    }
 }
 
 static void on_changed(void *arg)
@@ -151,8 +161,9 @@ static void on_control(EVENT_UNUSED, void *arg)
         tree_send_down(mesh_tree(root->mesh), MESSAGE_RELEASE, &(struct buffer){0});
         post_close_nodes(root->hub.post);
     }
-    if (has_children(root))
-        report(&(struct control_report){.outcome = CONTROL_LINGER});
+    if (has_children(root) ||
+        (root->setup->report && root->desk.terms.shape.ranks > BRIEF_REPORT_RANKS))
+        ask_srun_to_wait();
     timer_start(root->deadline, srun_is_gone() ? 0 : FINISH_TIMEOUT_MS);
     on_changed(root);
 }

@@ -1,5 +1,6 @@
 #include "mpi/contain/overseer.h"
 
+#include "common/clock.h"
 #include "common/loop.h"
 #include "common/text.h"
 #include "mpi/contain/desk.h"
@@ -15,6 +16,7 @@ enum {
     CAUSE_PATIENCE_MS = 50, /* how long a failure waits for the one that caused it */
     NOTICES_MAX = 32,
     PARTING_TIMEOUT_MS = 1500,
+    ROW_GAP_US = 500000, /* the longest between accounts that are still streaming in */
 };
 
 struct overseer {
@@ -26,6 +28,7 @@ struct overseer {
     struct desk *desk;
     char **rows; /* by rank, once its tree is empty */
     uint32_t row_count;
+    uint64_t last_row_us;
     uint8_t highest_exit_code;
     bool overrules_slurm;
     uint32_t notice_count;
@@ -102,6 +105,7 @@ static void on_final(struct overseer *overseer, const struct bulletin *final)
         return;
     overseer->rows[final->rank] = must_have(strdup(final->text));
     overseer->row_count++;
+    overseer->last_row_us = clock_now_us();
     overseer->highest_exit_code = MAX(overseer->highest_exit_code, (uint8_t) final->number);
 }
 
@@ -157,6 +161,13 @@ void overseer_open(struct overseer *overseer, struct tree *tree)
     overseer->failed = must_allocate(tree_shape(tree)->ranks, sizeof(*overseer->failed));
     tree_subscribe(tree, MESSAGE_BULLETIN, on_bulletins, overseer);
     desk_open(overseer->desk, tree, overseer->rows);
+}
+
+bool overseer_is_collecting(const struct overseer *overseer)
+{
+    return overseer && overseer->row_count > 0 &&
+           overseer->row_count < tree_shape(overseer->tree)->ranks &&
+           clock_now_us() - overseer->last_row_us < ROW_GAP_US;
 }
 
 struct desk *overseer_desk(const struct overseer *overseer)

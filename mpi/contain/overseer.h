@@ -19,6 +19,9 @@ void overseer_open(struct overseer *overseer, struct tree *tree);
 
 struct desk *overseer_desk(const struct overseer *overseer);
 
+/* Are accounts still coming in, with more to come? Accepts NULL. */
+bool overseer_is_collecting(const struct overseer *overseer);
+
 /* If a failure is waiting for an earlier one to turn up, name it now. */
 void overseer_decide(struct overseer *overseer);
 
