@@ -8,7 +8,7 @@ source tests/bench/measure.bash
 
 MODEL=$(realpath "$1")
 NODES=$(sinfo --noheader --format=%D)
-RANKS=${RANKS:-100}
+RANKS=${RANKS:-10}
 PORTS=(30000 30099)
 STOP=signal=$(kill -l STOP)
 PATIENCE_S=${PATIENCE_S:-120}

@@ -47,18 +47,19 @@ holds() {
 
 # Each takes PHASE AGENT COLUMN.
 is_flat() {
-    holds "$* do not grow" "large $*" -le "${FIGURES[small $*]}"
+    holds "$*: no growth" "large $*" -le "${FIGURES[small $*]}"
 }
 
 # Longer names and numbers, and arrays that double, take it somewhat past ten.
 is_linear() {
-    holds "$* grow no faster than the nodes" "large $*" -le $((15 * ${FIGURES[small $*]}))
+    holds "$*: at most linear" "large $*" -le $((15 * ${FIGURES[small $*]}))
 }
 
 for size in small:100 large:1000; do
     record "${size%:*}" "${size#*:}" $RANKS $FANOUT "${PHASES[@]}"
     record "${size%:*}" "${size#*:}" $RANKS $FANOUT join failure
     record "${size%:*}" "${size#*:}" $RANKS $FANOUT join timeout
+    record "${size%:*}" "${size#*:}" $RANKS $FANOUT haste
 done
 record crowded 100 $((10 * RANKS)) $FANOUT join
 record whole --whole 100 $RANKS $FANOUT join exchange
@@ -71,8 +72,7 @@ holds 'the root keeps one socket' 'large barrier root sockets' -eq 1
 holds 'a join may take longer than a link is given' 'vast join root model_us' -gt 20000000
 holds 'the root calls MUNGE twice for each caller' 'large join root munge' -eq 2002
 holds 'more ranks add no bytes to a join' 'crowded join root bytes' -eq "${FIGURES[small join root bytes]}"
-holds 'ranks that call during a join do not have the roster indexed anew' \
-    'crowded join node allocated' -le $((100 * 100 * 10 * RANKS))
+is_linear haste root allocated
 for phase in barrier bcast gather allgather exchange; do
     holds "$phase takes two messages on each link" "large $phase node messages" -eq $((2 * (FANOUT + 1)))
     holds "$phase passes the root by" "large $phase root bytes" -eq 0

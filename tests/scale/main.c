@@ -1,6 +1,6 @@
 /*
  * scale-model [--whole] NODES RANKS-PER-NODE FANOUT PHASE...: runs a step through the phases, of
- * which the first is join, and checks what comes of each. For each it prints a line for the nodes'
+ * which the first joins it, and checks what comes of each. For each it prints a line for the nodes'
  * agents, with the highest of each figure, and a line for the root agent.
  */
 #include "common/array.h"
@@ -40,6 +40,17 @@ static bool has_printed(const char *text)
 static bool is_last(const struct node *node)
 {
     return node->index == step.node_count - 1;
+}
+
+static void join_in_haste(struct node *node)
+{
+    node->is_hasty = true;
+    step_start_node(node);
+}
+
+static void meet(struct node *node)
+{
+    ranks_meet(node, step.node_count);
 }
 
 static void call(struct node *node)
@@ -87,6 +98,11 @@ static bool nodes_are_answered(void)
     return step.replies == step.node_count && step.printed->length == 0;
 }
 
+static bool ranks_and_nodes_are_answered(void)
+{
+    return step.replies == step_ranks() + step.node_count && step.printed->length == 0;
+}
+
 static bool accounts_are_reported(void)
 {
     struct control_report done = {0};
@@ -120,14 +136,17 @@ static bool missing_is_named(void)
 }
 
 static const struct phase phases[] = {
+    /* One of these begins the step. */
     {"join", step_start_node, ranks_are_answered, {0}},
+    {"haste", join_in_haste, ranks_and_nodes_are_answered, {0}},
+
     {"barrier", call, ranks_are_answered, {PATTERN_BARRIER, 0, 0}},
     {"bcast", call, ranks_are_answered, {PATTERN_BCAST, 0, BCAST_BYTES}},
     {"gather", call, one_is_answered, {PATTERN_GATHER, 0, VALUE_BYTES}},
     {"allgather", call, ranks_are_answered, {PATTERN_ALLGATHER, 0, VALUE_BYTES}},
     {"bulk", call, one_is_answered, {PATTERN_GATHER, 0, BULK_BYTES}},
     {"exchange", exchange, ranks_are_answered, {0}},
-    {"meeting", ranks_meet, nodes_are_answered, {0}},
+    {"meeting", meet, nodes_are_answered, {0}},
 
     /* Each of these ends the step. */
     {"exits", finish, accounts_are_reported, {0}},
@@ -214,8 +233,8 @@ int main(int argc, char *argv[])
     if (argc < 5 || text_parse_number(argv[1], 2, NODES_MAX, &step.node_count) < 0 ||
         text_parse_number(argv[2], 2, SHAPE_RANKS_MAX / NODES_MAX, &step.local_count) < 0 ||
         text_parse_number(argv[3], SHAPE_FANOUT_MIN, SHAPE_FANOUT_MAX, &step.fanout) < 0 ||
-        strcmp(argv[4], "join") != 0)
-        errx(2, "usage: scale-model [--whole] NODES RANKS-PER-NODE FANOUT join [PHASE...]");
+        (strcmp(argv[4], "join") != 0 && strcmp(argv[4], "haste") != 0))
+        errx(2, "usage: scale-model [--whole] NODES RANKS-PER-NODE FANOUT join|haste [PHASE...]");
 
     /* Node after node takes and frees the same few megabytes, which need not be mapped anew. */
     mallopt(M_MMAP_THRESHOLD, 16 << 20);

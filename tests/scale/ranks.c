@@ -157,14 +157,15 @@ void ranks_exchange(struct node *node)
     }
 }
 
-void ranks_meet(struct node *node)
+void ranks_meet(struct node *node, uint32_t nodes)
 {
     const struct post_address own = {0, node_rank(node, 0)};
     struct buffer *body = buffer_create();
 
+    node->meeting_nodes = nodes;
     buffer_put_bytes(body, &own.step, sizeof(own.step));
     buffer_put_bytes(body, "all", sizeof("all"));
-    buffer_put_u32(body, step_ranks());
+    buffer_put_u32(body, nodes * step.local_count);
     buffer_put_u32(body, step.local_count);
     buffer_put_u32(body, 0);
     memset(buffer_extend(body, MEETING_BYTES), 0, MEETING_BYTES);
@@ -184,7 +185,7 @@ static bool on_met(void *arg, struct letter *letter)
 
     step.replies++;
     return letter->status == POST_OK && letter->id == node->index &&
-           letter->body.left == sizeof(uint32_t) + (size_t)step.node_count * MEETING_BYTES;
+           letter->body.left == sizeof(uint32_t) + (size_t)node->meeting_nodes * MEETING_BYTES;
 }
 
 void ranks_finish(struct node *node)

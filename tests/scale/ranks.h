@@ -14,8 +14,8 @@ void ranks_call(struct node *node, uint32_t local, const struct pattern_call *ca
 /* Init, put and fence; then each rank of a whole node gets the mapping and a far rank's value. */
 void ranks_exchange(struct node *node);
 
-/* One reply for each node. */
-void ranks_meet(struct node *node);
+/* The ranks of so many nodes meet, which gives one reply on each. */
+void ranks_meet(struct node *node, uint32_t nodes);
 
 /* They close pmgr and PMI. */
 void ranks_finish(struct node *node);

@@ -14,7 +14,7 @@
 enum {
     JOB = 1,
     NODE_TIMEOUT_S = 120,
-    LAUNCH_INTERVAL_MS = 100, /* so that ranks call while other nodes still join */
+    LAUNCH_INTERVAL_MS = 10,
 };
 
 struct model step;
@@ -237,6 +237,8 @@ static void on_joined(void *arg, const struct join_terms *terms, struct link *pa
     announce(node);
     node->warden = network_open_local();
     courier_create(base, node->mesh, node->warden, &courier_ops, node);
+    if (node->is_hasty)
+        ranks_meet(node, 1);
     node->launch = timer_new(base, on_launch, node);
     timer_soon(node->launch);
 }

@@ -33,6 +33,8 @@ struct node {
     uint32_t launched;
     struct event *launch;
     struct event *cue;
+    bool is_hasty; /* its ranks meet among themselves as soon as it has joined */
+    uint32_t meeting_nodes;
     bool is_warden_gone;
 };
 
