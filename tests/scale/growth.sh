@@ -91,7 +91,7 @@ for phase in join meeting exits timeout; do
 done
 holds "a node's accounts come as one message" 'large exits root messages' -eq 1001
 holds 'a timeout is one stall, one call, the answers and the end' 'large timeout root messages' -eq 1003
-holds 'sparing most nodes the PMI store changes no count' \
+holds 'sparing most nodes the PMI store changes no bytes' \
     'whole exchange node bytes' -eq "${FIGURES[small exchange node bytes]}"
 echo "1..$tests"
 ((failures == 0))
