@@ -15,6 +15,7 @@ libterms_la_SOURCES = mpi/impi/terms.c mpi/impi/terms.h
 
 noinst_LTLIBRARIES += libagent.la
 libagent_la_SOURCES = \
+	mpi/coll/alarm.c mpi/coll/alarm.h \
 	mpi/coll/blocks.c mpi/coll/blocks.h \
 	mpi/coll/coll.c mpi/coll/coll.h \
 	mpi/coll/fate.c mpi/coll/fate.h \
@@ -64,6 +65,7 @@ libagent_la_SOURCES = \
 	mpi/tree/mesh.c mpi/tree/mesh.h \
 	mpi/tree/message.h \
 	mpi/tree/roster.c mpi/tree/roster.h \
+	mpi/tree/runs.c mpi/tree/runs.h \
 	mpi/tree/shape.c mpi/tree/shape.h \
 	mpi/tree/tree.c mpi/tree/tree.h \
 	mpi/world/helper.c mpi/world/helper.h \

@@ -4,7 +4,7 @@
 
 enum {
     /* Agents of one step must agree on this. Raise it when any message changes. */
-    MESSAGE_PROTOCOL = 5,
+    MESSAGE_PROTOCOL = 6,
     /* The largest collective, with a header for each rank. */
     MESSAGE_LENGTH_MAX = (1 << 30) + (1 << 28),
 };
@@ -22,7 +22,7 @@ enum message_type {
     MESSAGE_GOODBYE, /* up: every rank of this subtree has exited */
 
     /* tree.c */
-    MESSAGE_NODE,    /* up: name, hops so far, count, ranks */
+    MESSAGE_NODE,    /* up: name, hops so far, count of ranks, their runs */
     MESSAGE_FAILURE, /* up: kind, exit code, text */
     MESSAGE_END,     /* down: kill the ranks */
 
@@ -31,7 +31,7 @@ enum message_type {
     MESSAGE_RESULT, /* down: the data for all, or blocks */
     MESSAGE_LEFT,   /* up, then down: epoch, text */
 
-    /* coll.c and rollcall.c */
+    /* alarm.c, coll.c and rollcall.c */
     MESSAGE_STALLED,  /* up: collective's number, text */
     MESSAGE_ROLLCALL, /* down: collective's number */
     MESSAGE_ANSWER,   /* up: a rank of the node, then its missing ranks */
@@ -48,16 +48,18 @@ enum message_type {
     MESSAGE_IMPI_FINISHED, /* up: one node's ranks have all finished */
 
     /* mpi/world/ */
-    MESSAGE_SEAT,    /* up: a node's entry in the layout */
-    MESSAGE_LAYOUT,  /* down: every node's */
-    MESSAGE_LETTER,  /* either way: the fields of post.h */
-    MESSAGE_GONE,    /* down: the number of another step, which has ended */
-    MESSAGE_HELLO,   /* between root agents: job, step */
-    MESSAGE_RELEASE, /* down: every task of the step has exited */
+    MESSAGE_SEAT,       /* up: a node's entry in the layout */
+    MESSAGE_LAYOUT,     /* down: every node's */
+    MESSAGE_LETTER,     /* either way: the fields of post.h */
+    MESSAGE_ADDRESSEES, /* down: the rank, box and id of each who is to get the next circular */
+    MESSAGE_CIRCULAR,   /* down: a letter, but for those three */
+    MESSAGE_GONE,       /* down: the number of another step, which has ended */
+    MESSAGE_HELLO,      /* between root agents: job, step */
+    MESSAGE_RELEASE,    /* down: every task of the step has exited */
 
     /* mpi/contain/, with the fields of bulletin.h */
     MESSAGE_ORDER,    /* down, and from srig */
-    MESSAGE_BULLETIN, /* up */
+    MESSAGE_BULLETIN, /* up: any number of them, each as bytes */
 
     /* To srig, which may get MESSAGE_REFUSED instead. */
     MESSAGE_ROW,         /* a rank's row */
