@@ -256,13 +256,16 @@ void text_escape(char *out, size_t size, const void *bytes, size_t length)
     const uint8_t *in = bytes;
     size_t used = 0;
 
-    for (size_t i = 0; i < length && used + sizeof("\\xff") <= size; i++) {
-        if (in[i] >= ' ' && in[i] <= '~')
-            out[used++] = (char)in[i];
-        else if (in[i] == '\n')
-            used += (size_t)snprintf(out + used, size - used, "\\n");
-        else
-            used += (size_t)snprintf(out + used, size - used, "\\x%02x", in[i]);
+    for (size_t i = 0; i < length; i++) {
+        char shown[sizeof("\\xff")] = {(char)in[i]};
+
+        if (in[i] == '\n')
+            snprintf(shown, sizeof(shown), "\\n");
+        else if (in[i] < ' ' || in[i] > '~')
+            snprintf(shown, sizeof(shown), "\\x%02x", in[i]);
+        if (used + strlen(shown) >= size)
+            break;
+        used = (size_t)(stpcpy(out + used, shown) - out);
     }
     out[used] = '\0';
 }

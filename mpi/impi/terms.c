@@ -71,8 +71,6 @@ static int parse_memory(char *value, struct impi_terms *terms)
 static int parse_interface(char *value, struct impi_terms *terms)
 {
     text_escape(terms->interface, sizeof(terms->interface), value, strlen(value));
-    if (strlen(value) < sizeof(terms->interface) && !strchr(terms->interface, '\\'))
-        memcpy(terms->interface, value, strlen(value) + 1);
     return value[0] && strcmp(value, terms->interface) == 0 ? 0 : -1;
 }
 

@@ -40,6 +40,8 @@ START_TEST(escaping_leaves_one_printable_line)
     ck_assert_str_eq(out, "a\\n\\x1b\\x00\\xff");
     text_escape(out, 6, "\x01\x02", 2);
     ck_assert_str_eq(out, "\\x01");
+    text_escape(out, 6, "abcdefg", 7);
+    ck_assert_str_eq(out, "abcde");
 }
 
 START_TEST(rank_lists_are_folded_and_cut)
