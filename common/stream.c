@@ -110,6 +110,8 @@ static void on_sent(const void *bytes, size_t length, void *buffer)
 
 void stream_put_shared(struct stream *stream, struct buffer *buffer, size_t start, size_t length)
 {
+    if (length == 0)
+        return;
     if (length < SHARE_FROM)
         stream_put(stream, buffer->data + start, length);
     else
