@@ -76,6 +76,9 @@ stage.stamp: $(LAB) $(EXTRA_LTLIBRARIES) $(bin_PROGRAMS) $(pkglibexec_PROGRAMS) 
 		'$(abs_builddir)/stage$(prefix)/lab'
 	touch $@
 
+HARBOUR = tests/unit/harbour.c tests/unit/harbour.h mpi/impi/relay/flow.c mpi/impi/relay/inbox.c \
+	mpi/impi/relay/inward.c mpi/impi/relay/outward.c mpi/impi/relay/ranks.c
+
 if HAVE_CHECK
 TESTS = unit-tests
 check_PROGRAMS = unit-tests
@@ -84,6 +87,7 @@ unit_tests_SOURCES = \
 	tests/unit/cable.c \
 	tests/unit/coll.c \
 	tests/unit/fabric.c \
+	tests/unit/flow.c $(HARBOUR) \
 	tests/unit/grove.c tests/unit/grove.h \
 	tests/unit/limits.c \
 	tests/unit/main.c tests/unit/unit.h \
@@ -92,7 +96,7 @@ unit_tests_SOURCES = \
 	tests/unit/text.c \
 	tests/unit/wire.c
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DTEST_DATA='"$(abs_srcdir)/tests/data"'
-unit_tests_LDADD = libfabric.la libagent.la $(CHECK_LIBS)
+unit_tests_LDADD = libfabric.la libranks.la libagent.la $(CHECK_LIBS)
 else
 check-local:
 	@echo 'make check needs Check: install check (Debian) or check-devel (RPM)' >&2; false

@@ -69,21 +69,28 @@ void grove_settle(struct grove *grove)
         grove_stir(grove);
 }
 
-static void announce(struct tree *tree)
+static void announce(struct tree *tree, const uint32_t *node_of)
 {
     const struct shape *shape = tree_shape(tree);
-    uint32_t *ranks = must_allocate(shape->ranks / shape->nodes + 1, sizeof(*ranks));
+    uint32_t *ranks = must_allocate(shape->ranks, sizeof(*ranks));
     uint32_t count = 0;
     char name[16];
 
-    for (uint32_t rank = shape->position; rank < shape->ranks; rank += shape->nodes)
-        ranks[count++] = rank;
+    for (uint32_t rank = 0; rank < shape->ranks; rank++) {
+        if ((node_of ? node_of[rank] : rank % shape->nodes) == shape->position)
+            ranks[count++] = rank;
+    }
     snprintf(name, sizeof(name), "n%u", shape->position);
     tree_announce(tree, name, ranks, count);
     free(ranks);
 }
 
 struct grove *grove_create(const struct shape *shape, uint32_t seed)
+{
+    return grove_create_dealt(shape, seed, NULL);
+}
+
+struct grove *grove_create_dealt(const struct shape *shape, uint32_t seed, const uint32_t *node_of)
 {
     static const struct tree_ops ops = {post, on_failed, on_ended};
     struct grove *grove = must_allocate(1, sizeof(*grove));
@@ -99,7 +106,7 @@ struct grove *grove_create(const struct shape *shape, uint32_t seed)
         STAILQ_INIT(&grove->nodes[i].inbox);
     }
     for (uint32_t i = 0; i < shape->nodes; i++)
-        announce(grove->nodes[i].tree);
+        announce(grove->nodes[i].tree, node_of);
     return grove;
 }
 

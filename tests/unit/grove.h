@@ -23,6 +23,8 @@ struct grove {
 
 /* Ranks are dealt to the nodes in turn, and the node at position 3 is called n3. */
 struct grove *grove_create(const struct shape *shape, uint32_t seed);
+/* Or as node_of says, by rank. Each node must have one. */
+struct grove *grove_create_dealt(const struct shape *shape, uint32_t seed, const uint32_t *node_of);
 void grove_destroy(struct grove *grove);
 
 uint32_t grove_random(struct grove *grove, uint32_t limit);

@@ -4,7 +4,7 @@
 
 int main(void)
 {
-    TCase *const cases[] = {cable_case(), coll_case(),   fabric_case(), limits_case(),
+    TCase *const cases[] = {cable_case(), coll_case(),   fabric_case(), flow_case(), limits_case(),
                             pmi_case(),   report_case(), text_case(),   wire_case()};
     Suite *suite = suite_create("rigging");
 

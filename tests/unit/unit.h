@@ -5,13 +5,28 @@
 #include "common/array.h"
 
 #include <check.h>
+#include <stdint.h>
+#include <stdlib.h>
 
 /* Run a test once for each row of a table; Check calls the index _i. */
 #define ADD_TABLE_TEST(tcase, test, table) tcase_add_loop_test(tcase, test, 0, ARRAY_LENGTH(table))
 
+/* An assertion of a seeded test. Unlike Check's, it costs nothing while it holds. */
+#define HOLD(seed, condition, format, ...)                                                         \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            ck_abort_msg("seed %u: " format, seed, __VA_ARGS__);                                   \
+    } while (0)
+
+static inline uint32_t unit_random(unsigned *state, uint32_t limit)
+{
+    return (uint32_t)rand_r(state) % limit;
+}
+
 TCase *cable_case(void);
 TCase *coll_case(void);
 TCase *fabric_case(void);
+TCase *flow_case(void);
 TCase *limits_case(void);
 TCase *pmi_case(void);
 TCase *report_case(void);
