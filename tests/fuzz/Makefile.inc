@@ -1,12 +1,16 @@
 # libFuzzer targets. Only tools/fuzz.sh builds them, with clang and its sanitizers.
 FUZZERS = fuzz-cable fuzz-cabling fuzz-libpmi fuzz-options fuzz-pmgr fuzz-pmi fuzz-relay \
-	fuzz-snapshot fuzz-spawn fuzz-startup fuzz-sweep fuzz-tree
+	fuzz-snapshot fuzz-spawn fuzz-startup fuzz-sweep fuzz-tree fuzz-warden
 EXTRA_PROGRAMS += $(FUZZERS)
 CLEANFILES += $(FUZZERS) libfuzz.a
 
 # What targets share, and the sources that are in no library. Each links only what it calls.
 EXTRA_LIBRARIES = libfuzz.a
 libfuzz_a_SOURCES = \
+	cli/events.c \
+	cli/ps.c \
+	cli/rows.c \
+	cli/stat.c \
 	cli/target.c \
 	mpi/agent/hub.c \
 	mpi/agent/muster.c \
@@ -25,6 +29,7 @@ libfuzz_a_CPPFLAGS = $(AM_CPPFLAGS)
 
 # See FUZZ_FAKE.
 FUZZ_LINK = $(AM_LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=kill,--wrap=net_dial \
+	-Wl,--wrap=warnx,--wrap=slurm_error \
 	-Wl,--wrap=helper_start,--wrap=helper_start_srig,--wrap=helper_collect
 FUZZ_FABRIC = libfuzz.a libfabric.la libcommon.la
 FUZZ_AGENT = libfuzz.a libagent.la
@@ -45,8 +50,7 @@ fuzz_libpmi_LDFLAGS = $(FUZZ_LINK) -Wl,--wrap=send,--wrap=local_receive
 
 fuzz_options_SOURCES = tests/fuzz/options.c
 fuzz_options_LDADD = $(FUZZ_AGENT) libcompat.la -lslurm
-fuzz_options_LDFLAGS = $(FUZZ_LINK) \
-	-Wl,--wrap=spank_option_register,--wrap=spank_context,--wrap=slurm_error
+fuzz_options_LDFLAGS = $(FUZZ_LINK) -Wl,--wrap=spank_option_register,--wrap=spank_context
 
 fuzz_pmgr_SOURCES = tests/fuzz/pmgr.c
 fuzz_pmgr_LDADD = $(FUZZ_AGENT)
@@ -73,7 +77,7 @@ fuzz_startup_SOURCES = tests/fuzz/startup.c
 fuzz_startup_LDADD = $(FUZZ_AGENT)
 fuzz_startup_LDFLAGS = $(FUZZ_LINK)
 
-fuzz_sweep_SOURCES = tests/fuzz/sweep.c
+fuzz_sweep_SOURCES = tests/fuzz/sweep.c tests/fuzz/sweep.h tests/fuzz/sweep-omnipath.c
 fuzz_sweep_LDADD = $(FUZZ_FABRIC)
 fuzz_sweep_LDFLAGS = $(FUZZ_LINK) -Wl,--wrap=file_replace,--wrap=open,--wrap=request_build \
 	-Wl,--wrap=umad_open_port,--wrap=umad_close_port,--wrap=umad_register \
@@ -84,3 +88,7 @@ fuzz_tree_SOURCES = tests/fuzz/tree.c tests/fuzz/tree.h tests/fuzz/tree-seeds.c
 fuzz_tree_LDADD = $(FUZZ_AGENT)
 fuzz_tree_LDFLAGS = $(FUZZ_LINK) \
 	-Wl,--wrap=munge_encode,--wrap=munge_decode,--wrap=evutil_secure_rng_get_bytes
+
+fuzz_warden_SOURCES = tests/fuzz/warden.c
+fuzz_warden_LDADD = $(FUZZ_AGENT)
+fuzz_warden_LDFLAGS = $(FUZZ_LINK) -Wl,--wrap=openat,--wrap=fopen,--wrap=errand_run

@@ -4,7 +4,9 @@
 #include "common/net.h"
 #include "mpi/world/helper.h"
 
+#include <err.h>
 #include <signal.h>
+#include <slurm/spank.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,6 +16,7 @@
 #include <unistd.h>
 
 #define SEPARATOR "\xfe\xed"
+#define NO_PROCESS INT32_MAX /* above any real pid */
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
@@ -22,10 +25,13 @@ FUZZ_FAKE(helper_start);
 FUZZ_FAKE(helper_start_srig);
 FUZZ_FAKE(helper_collect);
 FUZZ_FAKE(kill);
+FUZZ_FAKE(warnx);
+FUZZ_FAKE(slurm_error) __attribute__((alias("__wrap_warnx")));
 
 static const char *seed_directory;
 static uint8_t *last_piece;
 static int next_dial = -1;
+static int *next_helper;
 
 static void write_seed(const struct buffer *seed)
 {
@@ -137,6 +143,17 @@ bool fuzz_succeeds(int result, const struct error *err)
     return result >= 0;
 }
 
+__attribute__((format(printf, 1, 2))) void fake_warnx(const char *format, ...)
+{
+    struct error line;
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(line.text, sizeof(line.text), format, args);
+    va_end(args);
+    fuzz_succeeds(-1, &line);
+}
+
 void fuzz_answer_dial(int fd)
 {
     next_dial = fd;
@@ -151,13 +168,20 @@ int fake_net_dial(const struct net_address *address, struct error *err)
     return fd >= 0 ? fd : error_set(err, "a fuzz target dials nobody");
 }
 
+void fuzz_play_helper(int *fd)
+{
+    next_helper = fd;
+}
+
 pid_t fake_helper_start(const char *name, const char *argument, const int *fds, size_t fd_count,
                         struct error *err)
 {
     (void)argument;
-    (void)fds;
-    (void)fd_count;
-    return error_set(err, "a fuzz target does not start %s", name);
+    if (!next_helper || fd_count == 0)
+        return error_set(err, "a fuzz target does not start %s", name);
+    *next_helper = dup(fds[0]);
+    next_helper = NULL;
+    return NO_PROCESS;
 }
 
 pid_t fake_helper_start_srig(const char *command, const char *argument, const int stdio[3])
@@ -165,7 +189,7 @@ pid_t fake_helper_start_srig(const char *command, const char *argument, const in
     (void)command;
     (void)argument;
     (void)stdio;
-    return INT32_MAX; /* above any real pid */
+    return NO_PROCESS;
 }
 
 int fake_helper_collect(pid_t helper, int patience_ms)
@@ -203,6 +227,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
         fuzz_sow();
         exit(EXIT_SUCCESS);
     }
+    must_have(freopen("/dev/null", "we", stdout));
     signal(SIGPIPE, SIG_IGN);
     if (seconds)
         limit_cpu_time(seconds);
@@ -217,5 +242,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     if (next_dial >= 0)
         close(next_dial);
     next_dial = -1;
+    next_helper = NULL;
     return 0;
 }

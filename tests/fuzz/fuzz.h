@@ -50,4 +50,7 @@ bool fuzz_succeeds(int result, const struct error *err);
 /* Hand over the socket that the next dial gets. Without one, a dial fails. */
 void fuzz_answer_dial(int fd);
 
+/* The next helper starts, and the caller gets a copy of its first descriptor. Others fail to. */
+void fuzz_play_helper(int *fd);
+
 #endif

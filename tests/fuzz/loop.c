@@ -67,9 +67,9 @@ void loop_send(int *fd, struct reader bytes)
     if (bytes.left == 0)
         loop_hang_up(fd);
     else
-        send(*fd, bytes.next, bytes.left, 0);
+        send(*fd, bytes.next, bytes.left, MSG_DONTWAIT);
     loop_turn();
-    while (recv(*fd, answer, sizeof(answer), 0) == sizeof(answer))
+    while (recv(*fd, answer, sizeof(answer), MSG_DONTWAIT) == sizeof(answer))
         continue;
 }
 

@@ -5,7 +5,6 @@
 #include "common/text.h"
 #include "tests/fuzz/fuzz.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +16,6 @@ enum {
 
 FUZZ_FAKE(spank_option_register);
 FUZZ_FAKE(spank_context);
-FUZZ_FAKE(slurm_error);
 
 static struct spank_option options[OPTIONS_MAX];
 static size_t option_count;
@@ -34,17 +32,6 @@ spank_err_t fake_spank_option_register(spank_t spank, struct spank_option *optio
 spank_context_t fake_spank_context(void)
 {
     return S_CTX_ALLOCATOR;
-}
-
-__attribute__((format(printf, 1, 2))) void fake_slurm_error(const char *format, ...)
-{
-    struct error line;
-    va_list args;
-
-    va_start(args, format);
-    vsnprintf(line.text, sizeof(line.text), format, args);
-    va_end(args);
-    fuzz_succeeds(-1, &line);
 }
 
 static void try_values(const char *text)

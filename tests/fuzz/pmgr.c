@@ -2,12 +2,22 @@
  * What ranks send to the pmgr server. Each piece is a mask of ranks and a deed, then its bytes.
  * The whole input is also judged as the start of a connection.
  */
+#include "common/local.h"
 #include "common/must.h"
+#include "mpi/pmgr/mailbox.h"
 #include "mpi/pmgr/server.h"
+#include "mpi/pmgr/shm.h"
 #include "mpi/pmgr/wire.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/loop.h"
 #include "tests/fuzz/step.h"
+
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 enum {
     NODES = 2,
@@ -17,7 +27,8 @@ enum {
 
 enum deed {
     DEED_SEND,
-    DEED_OPEN, /* with any bytes, through a mailbox */
+    DEED_OPEN, /* with any bytes, as our library */
+    DEED_MAIL, /* rank 0 overwrites its mailbox, or with no bytes hangs up */
     DEED_HANG_UP,
     DEED_EXIT,
     DEED_ABORT,
@@ -28,6 +39,13 @@ enum deed {
 static struct server *servers[NODES];
 static struct client *newest[RANKS];
 static bool has_exited[RANKS];
+
+static struct mailer {
+    struct shm *shm;
+    struct mailbox_board *board;
+    int socket;
+    int bell;
+} mailer;
 
 static void on_poll(struct client *client)
 {
@@ -68,6 +86,52 @@ static void open_client(uint32_t rank, bool uses_mailbox)
     server_open(servers[rank % NODES], local, newest[rank]);
 }
 
+static void open_mailbox(void)
+{
+    const struct world *world = &step.nodes[0].world;
+    struct error err;
+
+    mailer.shm = must_have(shm_create(world->base, world->tree, world->local_count, &err));
+
+    struct stream *stream =
+        stream_create(world->base, loop_pair(&mailer.socket), STREAM_READ_AHEAD, NULL, NULL);
+
+    server_open(servers[0], 0, shm_client_create(mailer.shm, stream));
+}
+
+/* The welcome comes only once the rank's earlier programs have closed. */
+static void mail(struct reader bytes)
+{
+    struct mailbox_welcome welcome;
+    int fds[2];
+
+    if (!mailer.shm)
+        open_mailbox();
+    if (!mailer.board && local_receive(mailer.socket, &welcome, sizeof(welcome), fds, 2, 0) > 0) {
+        mailer.board = mmap(NULL, mailbox_board_length(1), PROT_WRITE, MAP_SHARED, fds[0], 0);
+        mailer.bell = fds[1];
+        close(fds[0]);
+    }
+    if (bytes.left == 0)
+        loop_hang_up(&mailer.socket);
+    if (!mailer.board)
+        return;
+    memcpy(mailer.board->boxes, bytes.next, MIN(bytes.left, MAILBOX_SIZE));
+    eventfd_write(mailer.bell, 1);
+}
+
+static void close_mailbox(void)
+{
+    if (mailer.board) {
+        munmap(mailer.board, mailbox_board_length(1));
+        close(mailer.bell);
+    }
+    if (mailer.shm)
+        loop_hang_up(&mailer.socket);
+    shm_destroy(mailer.shm);
+    mailer = (struct mailer){0};
+}
+
 static void act(uint32_t rank, enum deed deed, struct reader bytes)
 {
     struct server *server = servers[rank % NODES];
@@ -75,6 +139,8 @@ static void act(uint32_t rank, enum deed deed, struct reader bytes)
 
     if (deed == DEED_OPEN) {
         open_client(rank, bytes.left > 0);
+    } else if (deed == DEED_MAIL && rank == 0) {
+        mail(bytes);
     } else if (deed == DEED_ABORT) {
         int32_t code = reader_native_i32(&bytes);
 
@@ -125,6 +191,7 @@ void fuzz_one(struct reader input)
         has_exited[rank] = false;
     for (uint32_t i = 0; i < NODES; i++)
         server_destroy(servers[i]);
+    close_mailbox();
     step_close();
 }
 
@@ -137,6 +204,9 @@ void fuzz_sow(void)
     sow("nnntnnt", WIRE_GATHER, 1, 2, "ab", WIRE_ALLGATHER, 1, "a");
     sow("nntnntn|", WIRE_ALLTOALL, 1, "abc", WIRE_AGGREGATE, 2, "ab", WIRE_CLOSE);
     sow("bbu.", EVERYONE, DEED_EXIT, 0);
+
+    sow("bb|bbn|", EVERYONE - 1, DEED_OPEN, EVERYONE - 1, DEED_SEND, WIRE_BARRIER);
+    sow("bbnzn|bb.", 1, DEED_MAIL, 4, 12, WIRE_BARRIER, 1, DEED_MAIL);
 
     sow("bb|bbnnnt", EVERYONE, DEED_OPEN, 1, DEED_SEND, WIRE_BCAST, 0, 2, "ab");
     sow("nnnt|", WIRE_SCATTER, 0, 1, "abc");

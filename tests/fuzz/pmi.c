@@ -1,6 +1,11 @@
-/* What ranks write to PMI_FD. Each piece is a mask of ranks, then the bytes that they send. */
+/*
+ * What ranks write to PMI_FD, and what rigging-pmix writes to its agent. Each piece is a mask of
+ * senders, then their bytes.
+ */
 #include "common/array.h"
 #include "common/must.h"
+#include "mpi/pmix/liaison.h"
+#include "mpi/pmix/parley.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/loop.h"
 #include "tests/fuzz/step.h"
@@ -11,15 +16,36 @@
 enum {
     NODES = 2,
     RANKS = 3,
-    EVERYONE = (1 << RANKS) - 1
+    EVERYONE = (1 << RANKS) - 1,
+    PMIX_HOST = 1 << RANKS /* of the top node */
 };
+
+static struct liaison *liaison;
+static int pmix_host = -1;
+
+static void speak_as_pmix_host(struct reader bytes)
+{
+    struct world *world = &step.nodes[0].world;
+    struct error err;
+
+    if (!liaison) {
+        step_settle();
+        liaison = must_have(liaison_create(world, &err));
+        world->started_count = world->local_count;
+        fuzz_play_helper(&pmix_host);
+        liaison_start_early(liaison);
+    }
+    loop_send(&pmix_host, bytes);
+}
 
 static void obey(struct reader piece, struct evbuffer *inputs[RANKS])
 {
-    uint8_t mask = fuzz_byte(&piece) & EVERYONE;
+    uint8_t mask = fuzz_byte(&piece);
 
     if (mask == 0)
         loop_hasten();
+    else if (mask == PMIX_HOST)
+        speak_as_pmix_host(piece);
     for (uint32_t rank = 0; rank < RANKS; rank++) {
         struct pmi_server *server = step.nodes[rank % NODES].pmi;
 
@@ -44,6 +70,10 @@ void fuzz_one(struct reader input)
         obey(piece, inputs);
     for (uint32_t rank = 0; rank < RANKS; rank++)
         pmi_server_exited(step.nodes[rank % NODES].pmi, rank / NODES, 0);
+    step_settle();
+    liaison_destroy(liaison);
+    liaison = NULL;
+    loop_hang_up(&pmix_host);
     step_close();
     for (uint32_t rank = 0; rank < RANKS; rank++)
         evbuffer_free(inputs[rank]);
@@ -77,6 +107,10 @@ void fuzz_sow(void)
 
     for (size_t i = 0; i < ARRAY_LENGTH(v1); i++)
         sow("btt|b.", EVERYONE, "cmd=init pmi_version=1\n", v1[i], 0);
+    sow("buuuuuuu", PMIX_HOST, PARLEY_READY, 0, PARLEY_JOINED, 4, 0, PARLEY_FENCE, 0);
+    sow("uuuuuuuuuuuus", PARLEY_LETTER, 42, 0, POST_ROOT, POST_LOOKUP, 0, 0, POST_PMIX, 1, POST_OK,
+        0, 0, "x");
+    sow("uuuus.", PARLEY_ABORTED, 12, 0, 1, "why");
     sow_v2("cmd=fullinit;thrid=1;\ncmd=job-getid;\ncmd=job-connect;jobid=slurm-7@2;\n"
            "cmd=info-getjobattr;key=universeSize;\ncmd=finalize;\n");
     sow_v2("cmd=kvs-put;key=k;value=a;;b;quiet=1;\ncmd=kvs-fence;\ncmd=kvs-get;jobid=;key=k;\n");

@@ -19,7 +19,7 @@ static void ignore_rank(void *arg, uint32_t local)
     (void)local;
 }
 
-static void on_child_failed(void *arg, const struct failure *failure)
+void step_check_failure(void *arg, const struct failure *failure)
 {
     (void)arg;
     assert(failure->exit_code != 0);
@@ -62,7 +62,7 @@ static void open_node(struct step_node *node, struct tree *tree)
 
 void step_open(uint32_t nodes, uint32_t ranks)
 {
-    static const struct family_ops ops = {on_child_failed, step_ignore};
+    static const struct family_ops ops = {step_check_failure, step_ignore};
     static int nowhere;
 
     nowhere = nowhere ? nowhere : open("/dev/null", O_WRONLY | O_CLOEXEC);

@@ -35,7 +35,8 @@ void step_close(void);
 /* Deliver the messages, and run what is due. */
 void step_settle(void);
 
-/* For callbacks that only say that something has changed. */
+/* Callbacks that act on nothing. */
 void step_ignore(void *arg);
+void step_check_failure(void *arg, const struct failure *failure);
 
 #endif

@@ -2,6 +2,7 @@
  * What devices answer in two sweeps. The first byte chooses the transport. Each piece then has a
  * topic, and the pieces of one topic answer in turn, over and over.
  */
+#include "tests/fuzz/sweep.h"
 #include "common/array.h"
 #include "common/must.h"
 #include "fabric/infiniband/request.h"
@@ -26,7 +27,8 @@ enum topic {
     TOPIC_MODULE = QUESTIONS, /* its memory, which fills in the answers that read it */
     TOPIC_NETLINK,
     TOPIC_FILE, /* the last part of a path in sysfs, a NUL, and its contents */
-    TOPICS
+    TOPIC_TABLE,
+    TOPICS = TOPIC_TABLE + SWEEP_TABLES
 };
 
 FUZZ_FAKE(request_build);
@@ -57,6 +59,11 @@ static struct reader next_answer(enum topic topic)
     if (turns[topic].left == 0)
         turns[topic] = all_of(topic);
     return reader_bytes(&turns[topic]);
+}
+
+struct reader sweep_next_table(enum sweep_table table)
+{
+    return next_answer(TOPIC_TABLE + table);
 }
 
 int fake_request_build(void *umad, const struct request *request, const struct request_keys *keys,
@@ -190,8 +197,8 @@ static const struct config *configure(uint8_t choice)
             mkdirat(top, directories[i], S_IRWXU);
         close(top);
     }
-    config.transport = choice & 1 ? TRANSPORT_HOST : TRANSPORT_INFINIBAND;
-    config.policy = choice & 2 ? POLICY_PORT : POLICY_LINK;
+    config.transport = choice % (TRANSPORT_HOST + 1);
+    config.policy = choice & 0x80 ? POLICY_PORT : POLICY_LINK;
     return &config;
 }
 
@@ -246,7 +253,7 @@ static void sow_fabric(const uint8_t *memory, uint32_t cable_status)
 {
     uint8_t info[IB_SMP_DATA_SIZE] = {0};
 
-    sow("b", 0);
+    sow("b", TRANSPORT_INFINIBAND);
     sow_node(IB_NODE_CA, 1, 1, 1);
     sow_node(IB_NODE_SWITCH, 2, 1, 2);
     sow_node(IB_NODE_CA, 1, 1, 3);
@@ -273,6 +280,11 @@ static void sow_netlink(uint16_t type, const void *bytes, size_t length)
     sow("bm|", TOPIC_NETLINK, space, answer->nlmsg_len);
 }
 
+void sweep_sow_table(enum sweep_table table, const void *records, size_t size)
+{
+    sow("bm|", TOPIC_TABLE + table, records, (int)size);
+}
+
 void fuzz_sow(void)
 {
     static const char *const files[][2] = {{"link_layer", "InfiniBand\n"},
@@ -292,7 +304,9 @@ void fuzz_sow(void)
     plug_fill(&(struct plug){.kind = "optic", .serial = "S1", .vendor = "41"}, memory);
     sow_fabric(memory, 0);
     sow_fabric(memory, IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED);
-    sow("b", 1);
+    sow("b", TRANSPORT_OMNIPATH);
+    sweep_sow_omnipath(memory);
+    sow(".b", TRANSPORT_HOST);
     for (size_t i = 0; i < ARRAY_LENGTH(files); i++)
         sow("bst|", TOPIC_FILE, files[i][0], files[i][1]);
     sow_netlink(CTRL_ATTR_FAMILY_ID, &(uint16_t){NLMSG_MIN_TYPE}, sizeof(uint16_t));

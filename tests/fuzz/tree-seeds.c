@@ -84,6 +84,9 @@ static void sow_start_up(void)
     sow("m.", &atlas, (int)sizeof(atlas));
     open_link(DEED_CALL_ROOT, AUTH_CALLER);
     sow("uuuusu", MESSAGE_JOIN, 14, NODES, RANKS, "h", 1024);
+    sow("|b", DEED_CALL_ROOT);
+    open_link(DEED_CALL_ROOT, AUTH_CALLER);
+    sow("uuuuuuu", MESSAGE_ATTACH, 4, 0, MESSAGE_BEAT, 0, MESSAGE_GOODBYE, 0);
     open_link(DEED_ANSWER_NODE, AUTH_ANSWERER);
     sow("uuuuzsu.", MESSAGE_PLACE, 38, 1, STEP_FANOUT, 6 * 4, "h", 1024);
 }

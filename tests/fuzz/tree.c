@@ -11,6 +11,7 @@
 #include "mpi/impi/embassy.h"
 #include "mpi/impi/envoy.h"
 #include "mpi/tree/join.h"
+#include "mpi/tree/mesh.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/loop.h"
 #include "tests/fuzz/step.h"
@@ -34,6 +35,7 @@ static struct parts {
     struct muster musters[2];
     struct join_desk desk;
     struct join *join;
+    struct mesh *mesh; /* apart from the step, for a caller that attaches */
     struct link *stranger;
     int caller;
     int callee;
@@ -97,15 +99,26 @@ static void on_stranger_closed(void *arg, struct link *link, const char *why)
     parts.stranger = NULL;
 }
 
-static void on_first_message(void *arg, struct link *link, uint32_t type, struct reader *body)
+/* As the root agent does. Returns whether the link has a new owner. */
+static bool admit(struct link *link, uint32_t type, struct reader *body)
 {
-    parts.stranger = NULL;
+    if (type == MESSAGE_ATTACH)
+        return mesh_adopt(parts.mesh, link, body);
+    if (type == MESSAGE_HELLO)
+        return switchboard_adopt(step.hub.switchboard, link, body);
     if (type == MESSAGE_JOIN)
         join_desk_place(&parts.desk, link, body);
-    if (type != MESSAGE_JOIN && type != MESSAGE_HELLO)
+    else
         desk_receive(overseer_desk(parts.overseer), link, type, body);
-    else if (type == MESSAGE_JOIN || !switchboard_adopt(step.hub.switchboard, link, body))
-        on_stranger_closed(arg, link, "");
+    return type != MESSAGE_JOIN;
+}
+
+static void on_first_message(void *arg, struct link *link, uint32_t type, struct reader *body)
+{
+    (void)arg;
+    parts.stranger = NULL;
+    if (!admit(link, type, body))
+        link_destroy(link);
 }
 
 static void call_root(struct reader bytes)
@@ -172,6 +185,8 @@ static void enter(struct reader bytes)
 
 static void obey(struct reader piece)
 {
+    if (piece.left == 0)
+        return;
     switch (fuzz_byte(&piece) % DEEDS) {
     case DEED_DELIVER:
         deliver(piece);
@@ -193,6 +208,7 @@ static void obey(struct reader piece)
 static void open_parts(void)
 {
     static const struct coll_ops ops = {.complete = on_complete};
+    static const struct mesh_ops mesh_ops = {step_check_failure, step_ignore, step_ignore};
     struct tree *top = step.nodes[0].world.tree;
 
     step.setup.report = true;
@@ -204,6 +220,7 @@ static void open_parts(void)
         .overseer = overseer_create(loop_base(), &step.setup, -1, on_report),
         .envoy = envoy_create(loop_base(), step.root, &step.setup, on_report),
         .embassy = embassy_create(loop_base(), top, &step.setup, step_ignore, NULL),
+        .mesh = mesh_create(loop_base(), tree_shape(step.root), 3600, &mesh_ops, NULL),
         .desk.terms.shape.fanout = STEP_FANOUT,
         .caller = -1,
         .callee = -1,
@@ -226,6 +243,7 @@ static void close_parts(void)
     overseer_destroy(parts.overseer);
     grove_settle(step.grove);
     link_destroy(parts.stranger);
+    mesh_destroy(parts.mesh);
     join_destroy(parts.join);
     join_desk_clear(&parts.desk);
     embassy_destroy(parts.embassy);

@@ -1,0 +1,111 @@
+/* Stands in for libopamgt. A table with no answer times out. */
+#include "common/must.h"
+#include "tests/fuzz/sweep.h"
+
+#include <opamgt.h>
+#include <opamgt_pa.h>
+#include <opamgt_sa.h>
+#include <string.h>
+#include <sys/param.h>
+
+static char the_port;
+
+OMGT_STATUS_T omgt_open_port(struct omgt_port **port, char *hfi_name, uint8_t port_num,
+                             struct omgt_params *session_params)
+{
+    (void)hfi_name;
+    (void)port_num;
+    (void)session_params;
+    *port = (struct omgt_port *)&the_port;
+    return OMGT_STATUS_SUCCESS;
+}
+
+void omgt_close_port(struct omgt_port *port)
+{
+    (void)port;
+}
+
+void omgt_set_timeout(struct omgt_port *port, int ms_timeout)
+{
+    (void)port;
+    (void)ms_timeout;
+}
+
+void omgt_set_retry_count(struct omgt_port *port, int retry_count)
+{
+    (void)port;
+    (void)retry_count;
+}
+
+void omgt_sa_free_records(void *record)
+{
+    free(record);
+}
+
+static void *take_records(enum sweep_table table, size_t size, int32_t *count)
+{
+    const struct reader answer = sweep_next_table(table);
+
+    *count = (int32_t)howmany(answer.left, size);
+    return memcpy(must_allocate((size_t)*count, size), answer.next, answer.left);
+}
+
+#define SERVE(name, table, pointer)                                                                \
+    OMGT_STATUS_T name(struct omgt_port *port, omgt_sa_selector_t *selector, int32_t *num_records, \
+                       pointer records)                                                            \
+    {                                                                                              \
+        (void)port;                                                                                \
+        (void)selector;                                                                            \
+        *records = take_records(table, sizeof(**records), num_records);                            \
+        return *num_records > 0 ? OMGT_STATUS_SUCCESS : OMGT_STATUS_TIMEOUT;                       \
+    }
+
+SERVE(omgt_sa_get_node_records, SWEEP_NODES, STL_NODE_RECORD **)
+SERVE(omgt_sa_get_portinfo_records, SWEEP_PORTS, STL_PORTINFO_RECORD **)
+SERVE(omgt_sa_get_link_records, SWEEP_LINKS, STL_LINK_RECORD **)
+SERVE(omgt_sa_get_cableinfo_records, SWEEP_CABLES, STL_CABLE_INFO_RECORD **)
+
+OMGT_STATUS_T omgt_pa_get_port_stats2(struct omgt_port *port,
+                                      STL_PA_IMAGE_ID_DATA pm_image_id_query, STL_LID lid,
+                                      uint8_t port_num, STL_PA_IMAGE_ID_DATA *pm_image_id_resp,
+                                      STL_PORT_COUNTERS_DATA *port_counters, uint32_t *flags,
+                                      uint32_t delta, uint32_t user_cntrs)
+{
+    const struct reader answer = sweep_next_table(SWEEP_COUNTERS);
+
+    (void)port;
+    (void)lid;
+    (void)port_num;
+    (void)flags;
+    (void)delta;
+    (void)user_cntrs;
+    *pm_image_id_resp = pm_image_id_query;
+    memcpy(port_counters, answer.next, MIN(answer.left, sizeof(*port_counters)));
+    return answer.left > 0 ? OMGT_STATUS_SUCCESS : OMGT_STATUS_TIMEOUT;
+}
+
+/* Two devices, with a cable between them. */
+void sweep_sow_omnipath(const uint8_t *memory)
+{
+    STL_NODE_RECORD nodes[2] = {0};
+    STL_PORTINFO_RECORD ports[2] = {0};
+    STL_CABLE_INFO_RECORD halves[2] = {0};
+
+    for (unsigned i = 0; i < 2; i++) {
+        unsigned address = 128 + i * (unsigned)sizeof(halves[i].Data);
+
+        nodes[i].NodeInfo.NodeGUID = nodes[i].RID.LID = ports[i].RID.EndPortLID = i + 1;
+        nodes[i].NodeInfo.NodeType = i ? STL_NODE_SW : STL_NODE_FI;
+        nodes[i].NodeInfo.NumPorts = ports[i].RID.PortNum = halves[i].Port = 1;
+        ports[i].PortInfo.PortStates.s.PortState = IB_PORT_ACTIVE;
+        halves[i].u1.s.Address = address & 0xfff;
+        memcpy(halves[i].Data, memory + address, sizeof(halves[i].Data));
+    }
+    sweep_sow_table(SWEEP_NODES, nodes, sizeof(nodes));
+    sweep_sow_table(SWEEP_PORTS, ports, sizeof(ports));
+    sweep_sow_table(SWEEP_LINKS, &(STL_LINK_RECORD){{1, 1}, .ToPort = 1, .ToLID = 2},
+                    sizeof(STL_LINK_RECORD));
+    sweep_sow_table(SWEEP_CABLES, halves, sizeof(halves));
+    sweep_sow_table(SWEEP_COUNTERS, &(STL_PORT_COUNTERS_DATA){.portRcvErrors = 1},
+                    sizeof(STL_PORT_COUNTERS_DATA));
+}
