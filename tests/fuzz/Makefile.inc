@@ -77,12 +77,16 @@ fuzz_startup_SOURCES = tests/fuzz/startup.c
 fuzz_startup_LDADD = $(FUZZ_AGENT)
 fuzz_startup_LDFLAGS = $(FUZZ_LINK)
 
-fuzz_sweep_SOURCES = tests/fuzz/sweep.c tests/fuzz/sweep.h tests/fuzz/sweep-omnipath.c
+fuzz_sweep_SOURCES = tests/fuzz/sweep.c tests/fuzz/sweep.h tests/fuzz/sweep-omnipath.c \
+	tests/fixture/omnipath.c
+fuzz_sweep_CPPFLAGS = $(AM_CPPFLAGS)
 fuzz_sweep_LDADD = $(FUZZ_FABRIC)
 fuzz_sweep_LDFLAGS = $(FUZZ_LINK) -Wl,--wrap=file_replace,--wrap=open,--wrap=request_build \
 	-Wl,--wrap=umad_open_port,--wrap=umad_close_port,--wrap=umad_register \
 	-Wl,--wrap=umad_send,--wrap=umad_recv,--wrap=mnl_socket_open2,--wrap=mnl_socket_close \
-	-Wl,--wrap=mnl_socket_sendto,--wrap=mnl_socket_recvfrom
+	-Wl,--wrap=mnl_socket_sendto,--wrap=mnl_socket_recvfrom,--wrap=omgt_pa_get_port_stats2 \
+	-Wl,--wrap=omgt_sa_get_node_records,--wrap=omgt_sa_get_portinfo_records \
+	-Wl,--wrap=omgt_sa_get_link_records,--wrap=omgt_sa_get_cableinfo_records
 
 fuzz_tree_SOURCES = tests/fuzz/tree.c tests/fuzz/tree.h tests/fuzz/tree-seeds.c
 fuzz_tree_LDADD = $(FUZZ_AGENT)

@@ -155,7 +155,7 @@ static void sow_labels(enum party party)
     bool has_mask = party == PARTY_SERVER;
 
     for (enum label label = 0; label < LABELS; label++) {
-        sow("buuu", party, COMMAND_COLL, 8 + 4 * has_mask + values[label].zeros,
+        sow("buuu", party, COMMAND_COLL, (has_mask ? 12U : 8U) + values[label].zeros,
             label_codes[label]);
         if (has_mask)
             sow("u", 1);

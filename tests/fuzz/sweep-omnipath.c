@@ -1,5 +1,7 @@
-/* Stands in for libopamgt. A table with no answer times out. */
+/* Stands in for libopamgt's queries; tests/fixture does the rest. A table with no answer times out.
+ */
 #include "common/must.h"
+#include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/sweep.h"
 
 #include <opamgt.h>
@@ -8,39 +10,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-static char the_port;
-
-OMGT_STATUS_T omgt_open_port(struct omgt_port **port, char *hfi_name, uint8_t port_num,
-                             struct omgt_params *session_params)
-{
-    (void)hfi_name;
-    (void)port_num;
-    (void)session_params;
-    *port = (struct omgt_port *)&the_port;
-    return OMGT_STATUS_SUCCESS;
-}
-
-void omgt_close_port(struct omgt_port *port)
-{
-    (void)port;
-}
-
-void omgt_set_timeout(struct omgt_port *port, int ms_timeout)
-{
-    (void)port;
-    (void)ms_timeout;
-}
-
-void omgt_set_retry_count(struct omgt_port *port, int retry_count)
-{
-    (void)port;
-    (void)retry_count;
-}
-
-void omgt_sa_free_records(void *record)
-{
-    free(record);
-}
+FUZZ_FAKE(omgt_pa_get_port_stats2);
 
 static void *take_records(enum sweep_table table, size_t size, int32_t *count)
 {
@@ -51,8 +21,9 @@ static void *take_records(enum sweep_table table, size_t size, int32_t *count)
 }
 
 #define SERVE(name, table, pointer)                                                                \
-    OMGT_STATUS_T name(struct omgt_port *port, omgt_sa_selector_t *selector, int32_t *num_records, \
-                       pointer records)                                                            \
+    FUZZ_FAKE(name);                                                                               \
+    OMGT_STATUS_T fake_##name(struct omgt_port *port, omgt_sa_selector_t *selector,                \
+                              int32_t *num_records, pointer records)                               \
     {                                                                                              \
         (void)port;                                                                                \
         (void)selector;                                                                            \
@@ -65,11 +36,11 @@ SERVE(omgt_sa_get_portinfo_records, SWEEP_PORTS, STL_PORTINFO_RECORD **)
 SERVE(omgt_sa_get_link_records, SWEEP_LINKS, STL_LINK_RECORD **)
 SERVE(omgt_sa_get_cableinfo_records, SWEEP_CABLES, STL_CABLE_INFO_RECORD **)
 
-OMGT_STATUS_T omgt_pa_get_port_stats2(struct omgt_port *port,
-                                      STL_PA_IMAGE_ID_DATA pm_image_id_query, STL_LID lid,
-                                      uint8_t port_num, STL_PA_IMAGE_ID_DATA *pm_image_id_resp,
-                                      STL_PORT_COUNTERS_DATA *port_counters, uint32_t *flags,
-                                      uint32_t delta, uint32_t user_cntrs)
+OMGT_STATUS_T fake_omgt_pa_get_port_stats2(struct omgt_port *port,
+                                           STL_PA_IMAGE_ID_DATA pm_image_id_query, STL_LID lid,
+                                           uint8_t port_num, STL_PA_IMAGE_ID_DATA *pm_image_id_resp,
+                                           STL_PORT_COUNTERS_DATA *port_counters, uint32_t *flags,
+                                           uint32_t delta, uint32_t user_cntrs)
 {
     const struct reader answer = sweep_next_table(SWEEP_COUNTERS);
 

@@ -20,7 +20,7 @@
 
 static inline uint32_t unit_random(unsigned *state, uint32_t limit)
 {
-    return (uint32_t)rand_r(state) % limit;
+    return (uint32_t)((uint64_t)rand_r(state) * limit / (RAND_MAX + 1ULL));
 }
 
 TCase *cable_case(void);
