@@ -51,7 +51,8 @@ report() {
 
 plan=(corpus)
 if [[ ${1:-} == --short ]]; then
-    plan=(short -seed=1 -runs="$SHORT_RUNS")
+    # Compared values include addresses, which differ from run to run.
+    plan=(short -seed=1 -runs="$SHORT_RUNS" -reload=0 -use_cmp=0)
     shift
 fi
 

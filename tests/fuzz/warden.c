@@ -106,6 +106,7 @@ void fuzz_one(struct reader input)
 
     proc_file = fuzz_file(input);
     try_proc();
+    proc_file = NULL;
     try_messages(input);
     json_decref(must_have(table_string(text)));
     rows = text;
