@@ -29,7 +29,7 @@ libfuzz_a_CPPFLAGS = $(AM_CPPFLAGS)
 
 # See FUZZ_FAKE.
 FUZZ_LINK = $(AM_LDFLAGS) -fsanitize=fuzzer -Wl,--wrap=kill,--wrap=net_dial \
-	-Wl,--wrap=warnx,--wrap=slurm_error \
+	-Wl,--wrap=net_dial_from,--wrap=warnx,--wrap=slurm_error \
 	-Wl,--wrap=helper_start,--wrap=helper_start_srig,--wrap=helper_collect
 FUZZ_FABRIC = libfuzz.a libfabric.la libcommon.la
 FUZZ_AGENT = libfuzz.a libagent.la
@@ -60,9 +60,9 @@ fuzz_pmi_SOURCES = tests/fuzz/pmi.c
 fuzz_pmi_LDADD = $(FUZZ_AGENT)
 fuzz_pmi_LDFLAGS = $(FUZZ_LINK)
 
-fuzz_relay_SOURCES = tests/fuzz/relay.c $(HARBOUR)
+fuzz_relay_SOURCES = tests/fuzz/relay.c mpi/impi/relay/gather.c $(HARBOUR)
 fuzz_relay_LDADD = libranks.la $(FUZZ_AGENT)
-fuzz_relay_LDFLAGS = $(FUZZ_LINK)
+fuzz_relay_LDFLAGS = $(FUZZ_LINK) -Wl,--wrap=poll,--wrap=accept4
 
 fuzz_snapshot_SOURCES = tests/fuzz/snapshot.c
 fuzz_snapshot_CPPFLAGS = $(FUZZ_SAMPLES)

@@ -1,4 +1,4 @@
-/* The fabric's texts: plans, rigging-fabric.conf and notes. Every input is given to each. */
+/* The fabric's texts: plans, rigging-fabric.conf, keys and notes. Each gets every input. */
 #include "fabric/plan/cabling.h"
 #include "common/file.h"
 #include "common/must.h"
@@ -9,6 +9,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 static void compare(const struct buffer *links)
 {
@@ -48,7 +49,10 @@ static void try_config(const char *path)
 {
     static struct config config;
     struct error err;
+    uint64_t key = 0;
 
+    must_succeed(chmod(path, S_IRUSR | S_IWUSR));
+    fuzz_succeeds(config_read_key(path, &key, &err), &err);
     if (fuzz_succeeds(config_read(&config, path, &err), &err))
         assert(config.parallel <= CONFIG_PARALLEL_MAX && config.rate_count <= CONFIG_RATES_MAX &&
                config.transport <= TRANSPORT_HOST && config.drain <= VERDICTS);
@@ -94,5 +98,6 @@ void fuzz_sow(void)
               "rail=a # b\npolicy=link\nparallel=8\ntimeout=1s\nrate=2x NDR leaf*\n"
               "drain=down\ndrain-limit=5%\n");
     sow("t.", "theirs [fabric-a: degraded; n1/1] [fabric: ok; fine] [fabric@node: down; x]");
+    sow("t.", "0x12ab\n");
     sow("t.", "gpu,fabric_ok,big");
 }

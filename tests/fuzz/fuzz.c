@@ -21,6 +21,7 @@
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 FUZZ_FAKE(net_dial);
+FUZZ_FAKE(net_dial_from);
 FUZZ_FAKE(helper_start);
 FUZZ_FAKE(helper_start_srig);
 FUZZ_FAKE(helper_collect);
@@ -166,6 +167,12 @@ int fake_net_dial(const struct net_address *address, struct error *err)
     assert(strlen(address->host) < sizeof(address->host));
     next_dial = -1;
     return fd >= 0 ? fd : error_set(err, "a fuzz target dials nobody");
+}
+
+int fake_net_dial_from(const struct net_address *address, const char *source, struct error *err)
+{
+    (void)source;
+    return fake_net_dial(address, err);
 }
 
 void fuzz_play_helper(int *fd)

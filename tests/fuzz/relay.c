@@ -1,11 +1,15 @@
 /*
  * IMPI's packets, from another host or from a rank that writes anything to its duct, through the
  * relay to a rank that uses the library. The first byte sets the terms, and each piece is a deed.
+ * Or, if that byte is GREETINGS, each is what a caller says while the hosts connect.
  */
 #include "common/must.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/loop.h"
 #include "tests/unit/harbour.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <setjmp.h>
 #include <string.h>
 #include <sys/param.h>
@@ -18,7 +22,9 @@ enum {
     PROCS,
     REQUESTS = 4,
     PACKET_BYTES = 5000,
-    SIZE_UNIT = 50
+    SIZE_UNIT = 50,
+    GREETINGS = UINT8_MAX,
+    CALLERS_MAX = 32
 };
 
 enum deed {
@@ -34,6 +40,15 @@ enum deed {
     DEED_TEST,
     DEEDS
 };
+
+FUZZ_FAKE(poll);
+FUZZ_FAKE(accept4);
+
+static const uint8_t rightful[sizeof(uint32_t) + ATLAS_SECRET] = {[3] = 1, 's', 'e', 'c'};
+static struct reader greetings;
+static int callers[CALLERS_MAX];
+static size_t caller_count;
+static bool has_rightful_come;
 
 static jmp_buf failure;
 static struct impi_request *requests[REQUESTS];
@@ -118,6 +133,55 @@ static void play(struct reader input)
     }
 }
 
+/* The first is the listener, which is not there. */
+int fake_poll(struct pollfd *polls, nfds_t count, int timeout_ms)
+{
+    (void)timeout_ms;
+    polls[0].fd = -1;
+    for (nfds_t i = 0; i < count; i++)
+        polls[i].revents = polls[i].events;
+    return (int)count;
+}
+
+/* The last caller is the host that is due, so that the wait ends. */
+int fake_accept4(int listener, __SOCKADDR_ARG address, socklen_t *length, int flags)
+{
+    struct reader greeting = reader_of(rightful, sizeof(rightful));
+
+    (void)listener;
+    (void)address;
+    (void)length;
+    (void)flags;
+    errno = EAGAIN;
+    if (caller_count == CALLERS_MAX)
+        return -1;
+    if (caller_count < CALLERS_MAX - 1)
+        fuzz_take(&greetings, &greeting);
+    has_rightful_come |=
+        greeting.left >= sizeof(rightful) && memcmp(greeting.next, rightful, sizeof(rightful)) == 0;
+
+    int fd = loop_pair(&callers[caller_count]);
+
+    send(callers[caller_count++], greeting.next, greeting.left, 0);
+    return fd;
+}
+
+static void greet(struct reader input)
+{
+    struct relay *relay = harbour.relays;
+
+    greetings = input;
+    has_rightful_come = false;
+    harbour.atlas->clients[0].is_ours = true;
+    memcpy(harbour.atlas->clients[0].secret, rightful + sizeof(uint32_t), ATLAS_SECRET);
+    loop_hang_up(&relay->hosts[1].socket);
+    relay->silence_s = UINT16_MAX;
+    gather_hosts(relay);
+    assert(has_rightful_come && relay->open_hosts == 1);
+    while (caller_count > 0)
+        loop_hang_up(&callers[--caller_count]);
+}
+
 void fuzz_one(struct reader input)
 {
     uint8_t choice = fuzz_byte(&input);
@@ -130,7 +194,9 @@ void fuzz_one(struct reader input)
                                 .memory_kb = 256};
 
     harbour_open(&terms, 1, on_failure);
-    if (setjmp(failure) == 0)
+    if (choice == GREETINGS)
+        greet(input);
+    else if (setjmp(failure) == 0)
         play(input);
     harbour_close();
     memset(requests, 0, sizeof(requests));
@@ -156,6 +222,8 @@ static void sow_packet(enum packet_type type, uint32_t source, uint32_t units,
 
 void fuzz_sow(void)
 {
+    sow("buz|u|ut.", GREETINGS, 1, ATLAS_SECRET, 2, 1, "se");
+
     sow("bbbbbb|", 9, DEED_RECEIVE, 0, 0, 0, 200);
     sow_packet(PACKET_DATASYNC, REMOTE, 100, 200);
     sow("bb|", DEED_TEST, 0);
