@@ -139,7 +139,7 @@ int fake_poll(struct pollfd *polls, nfds_t count, int timeout_ms)
     (void)timeout_ms;
     polls[0].fd = -1;
     for (nfds_t i = 0; i < count; i++)
-        polls[i].revents = polls[i].events;
+        polls[i].revents = POLLIN;
     return (int)count;
 }
 
