@@ -332,7 +332,7 @@ static bool is_interrupted(void)
     int number = sigtimedwait(&signals, NULL, &(struct timespec){.tv_nsec = LINGER_CHECK_NS});
 
     if (number > 0)
-        note_failure(128 + number, "interrupted; the spawned steps are killed");
+        note_failure(128 + number, "interrupted; spawned steps are killed, and accounts are lost");
     return number > 0;
 }
 
