@@ -13,11 +13,11 @@ SANITIZE='-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fn
 
 build_targets() (
     install_packages "${BASE_PACKAGES[@]}" libclang-rt-dev llvm
+    generate
     mkdir -p "$FUZZ"
     cd "$FUZZ"
-    exec 9>"$BUILD/lock"
+    exec 9>"$FUZZ.lock"
     flock --wait 900 9
-    [[ $TOP/Makefile.in -nt $TOP/configure.ac ]] || quietly autoreconf --install "$TOP"
     [[ -e config.status ]] || quietly ../../configure CC=clang
     quietly make -j"$(nproc)" CFLAGS="$SANITIZE" "${@/#/fuzz-}"
 )
