@@ -181,3 +181,20 @@ char *note_set_feature(const char *features, const char *feature, bool is_on)
     }
     return if_changed(features, out);
 }
+
+const char *note_guids(const struct note *note)
+{
+    const char *last = strrchr(note->text, ';');
+
+    return last && strncmp(last, NOTE_GUIDS, strlen(NOTE_GUIDS)) == 0 ? last + strlen(NOTE_GUIDS)
+                                                                      : "";
+}
+
+uint64_t note_take_guid(const char **guids)
+{
+    char *end = NULL;
+    uint64_t guid = strtoull(*guids, &end, 16);
+
+    *guids = end;
+    return guid;
+}

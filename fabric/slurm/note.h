@@ -30,6 +30,10 @@ bool note_next(const char **field, struct note *note);
 
 bool note_find(const char *field, const char *tag, struct note *note);
 
+/* The list that ends a node's own note, or "". Taking from it gives 0 at its end. */
+const char *note_guids(const struct note *note);
+uint64_t note_take_guid(const char **guids);
+
 /* These return the new field for the caller to free, or NULL if it would not change. */
 char *note_put(const char *field, const struct note *note);
 char *note_remove(const char *field, const char *tag);

@@ -44,14 +44,10 @@ void publish_map(struct fabric *fabric, const struct board *board)
     }
     for (uint32_t i = 0; i < board->nodes->record_count; i++) {
         const node_info_t *node = &board->nodes->node_array[i];
-        char *at = node->name && note_find(node->comment, NOTE_NODE_TAG, &note)
-                       ? strrchr(note.text, ';')
-                       : NULL;
+        const char *guids =
+            node->name && note_find(node->comment, NOTE_NODE_TAG, &note) ? note_guids(&note) : "";
 
-        if (!at || strncmp(at, NOTE_GUIDS, strlen(NOTE_GUIDS)) != 0)
-            continue;
-        at += strlen(NOTE_GUIDS);
-        for (uint64_t guid = 0; (guid = strtoull(at, &at, 16)) != 0;) {
+        for (uint64_t guid = 0; (guid = note_take_guid(&guids)) != 0;) {
             struct device *device = fabric_find(fabric, guid);
 
             /* An adapter that was moved names its new host before the old one next reports. */

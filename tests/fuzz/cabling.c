@@ -65,8 +65,11 @@ static void try_notes(const char *field)
     char *features = note_set_feature(field, "fabric_ok", true);
     struct note found;
 
-    for (const char *rest = field; note_next(&rest, &found);)
+    for (const char *rest = field; note_next(&rest, &found);) {
         assert(found.verdict < VERDICTS && fuzz_is_printable(found.text));
+        for (const char *guids = note_guids(&found); note_take_guid(&guids) != 0;)
+            assert(guids > found.text && guids <= strchr(found.text, '\0'));
+    }
     assert(note_find(changed ? changed : field, ours.tag, &found) &&
            strcmp(found.text, ours.text) == 0);
     free(note_remove(field, ours.tag));
@@ -97,7 +100,8 @@ void fuzz_sow(void)
     sow("t.", "[fabric]\nsnapshot = '/a'\ntransport=ib\ndevice=mlx5_0\nport=1\nMKeyFile=/k\n"
               "rail=a # b\npolicy=link\nparallel=8\ntimeout=1s\nrate=2x NDR leaf*\n"
               "drain=down\ndrain-limit=5%\n");
-    sow("t.", "theirs [fabric-a: degraded; n1/1] [fabric: ok; fine] [fabric@node: down; x]");
+    sow("t.", "theirs [fabric-a: degraded; n1/1] [fabric: ok; fine] [fabric@node: down; x; GUIDs "
+              "0x12 0xab]");
     sow("t.", "0x12ab\n");
     sow("t.", "gpu,fabric_ok,big");
 }
