@@ -3,7 +3,7 @@ EXTRA_DIST += tests/.shellcheckrc tests/bench tests/cluster tests/data tests/fab
 
 # Programs for the demo, the cluster tests and the benchmarks. Only ./dev builds them.
 LAB = pmgr-launch pmgr-play pmi1-tour pmi2-play pmix-play replay-api replay-wire tree-play \
-	impi-mate impi-pace impi-play mpi-spawn \
+	impi-mate impi-pace impi-play mpi-collect mpi-spawn \
 	mpich-conform mpich-pace mpich-play openmpi-conform openmpi-pace openmpi-play
 EXTRA_PROGRAMS = $(LAB)
 CLEANFILES += $(LAB)
@@ -47,6 +47,9 @@ mpich_pace_LDADD = $(mpich_play_LDADD)
 openmpi_pace_SOURCES = $(impi_pace_SOURCES)
 openmpi_pace_CPPFLAGS = $(openmpi_play_CPPFLAGS) -DEITHER_MPI
 openmpi_pace_LDADD = $(openmpi_play_LDADD)
+mpi_collect_SOURCES = tests/programs/mpi-collect.c
+mpi_collect_CPPFLAGS = $(openmpi_play_CPPFLAGS)
+mpi_collect_LDADD = $(openmpi_play_LDADD)
 mpi_spawn_SOURCES = tests/programs/mpi-spawn.c $(PLAY)
 mpi_spawn_CPPFLAGS = $(openmpi_play_CPPFLAGS)
 mpi_spawn_LDADD = $(openmpi_play_LDADD)
