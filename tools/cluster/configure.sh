@@ -75,15 +75,16 @@ EOF
     cp "$PREFIX/share/slurm-rigging/plugstack.conf" /etc/slurm/
 }
 
-# Slurm's programs get ASan's heap too, as our plugins use it. Helpers have no environment, so the
-# options come in a library that every process loads. A report fails the test that it came in.
+# Helpers have no environment, so the options come in a library that every process loads. A report
+# fails the test that it came in. Slurm's commands get ASan's heap too, as our plugins use it; but
+# not slurmstepd, whose tasks would inherit its locks from other threads, and hang.
 configure_sanitizers() {
     local program options="log_path=$STATE/sanitizer/report:detect_leaks=0:verify_asan_link_order=0"
     mkdir -m 1777 "$STATE/sanitizer"
     echo "const char *__asan_default_options(void) { return \"$options:handle_sigill=1:handle_segv=0\"; }" |
         cc -shared -fPIC -x c -o "$STATE/tools/options.so" -
     echo "$STATE/tools/options.so" >/etc/ld.so.preload
-    for program in /usr/bin/{srun,sbatch,salloc} /usr/sbin/slurmstepd; do
+    for program in /usr/bin/{srun,sbatch,salloc}; do
         patchelf --add-needed "$(cc -print-file-name=libasan.so)" --output "$STATE/tools/${program##*/}" "$program"
         chmod +x "$STATE/tools/${program##*/}"
         mount --bind "$STATE/tools/${program##*/}" "$program"
