@@ -10,11 +10,14 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) $(EVENT_CFLAGS) $(MUNGE_CFLAGS) \
 AM_CFLAGS = -std=gnu11 $(WARNINGS) $(WERROR) -fstack-protector-strong
 AM_LDFLAGS = -Wl,-z,relro -Wl,--as-needed
 
+FILL_IN = sed $(foreach it,VERSION bindir docdir fabricconf pkgdatadir plugindir pmidir slurmconfdir, \
+	-e 's|@$(it)[@]|$($(it))|g')
+
 noinst_LTLIBRARIES =
 lib_LTLIBRARIES =
 pkglibexec_PROGRAMS =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy CHANGELOG.md dev docs tools
+EXTRA_DIST = .clang-format .clang-tidy CHANGELOG.md debian dev docs tests/package tools
 
 include common/Makefile.inc
 include task/Makefile.inc
@@ -24,6 +27,17 @@ include fabric/Makefile.inc
 include spank/Makefile.inc
 include cli/Makefile.inc
 include etc/Makefile.inc
+include docs/man/Makefile.inc
 include tests/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/scale/Makefile.inc
+
+# rpmbuild -tb wants the spec at the top, with its version in place.
+EXTRA_DIST += slurm-rigging.spec.in
+dist-hook:
+	$(FILL_IN) $(srcdir)/slurm-rigging.spec.in >$(distdir)/slurm-rigging.spec
+
+uninstall-hook:
+	for it in '$(layerdir)' '$(pmidir)' '$(pkglibdir)' '$(pkglibexecdir)' '$(pkgdatadir)' '$(docdir)'; do \
+		test ! -d "$(DESTDIR)$$it" || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$$it" || exit; \
+	done

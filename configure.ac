@@ -43,7 +43,8 @@ AC_DEFUN([TRANSPORT], [
     have_transport=no
     AS_IF([test "$with_$1" != no], [AC_CHECK_LIB([$3], [$4], [have_transport=yes])])
     AS_IF([test "$have_transport$with_$1" = noyes], [AC_MSG_ERROR([lib$3 is missing: install $5])])
-    AS_IF([test "$have_transport" = yes], [AC_DEFINE([$2], [1])], [AC_DEFINE([$2], [0])])
+    AS_IF([test "$have_transport" = yes], [AC_DEFINE([$2], [1]) transports="$transports $1"],
+        [AC_DEFINE([$2], [0])])
     AM_CONDITIONAL([$2], [test "$have_transport" = yes])])
 
 TRANSPORT([infiniband], [WITH_INFINIBAND], [ibmad], [mad_build_pkt],
@@ -70,17 +71,42 @@ AM_CONDITIONAL([HAVE_OPENMPI], [test "$have_openmpi" = yes])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
-AC_ARG_WITH([plugindir],
-    [AS_HELP_STRING([--with-plugindir=DIR],
-        [where the plugins go: one of Slurm's PluginDir @<:@LIBDIR/slurm@:>@])],
-    [plugindir=$withval], [plugindir='${libdir}/slurm'])
-AC_SUBST([plugindir])
+AC_ARG_WITH([man], [AS_HELP_STRING([--without-man], [leave out the man pages, which need lowdown])])
+AC_ARG_VAR([LOWDOWN], [the converter from Markdown to man pages])
+AC_CHECK_PROG([LOWDOWN], [lowdown], [lowdown])
+AS_IF([test "$with_man" != no && test -z "$LOWDOWN"],
+    [AC_MSG_ERROR([lowdown is missing: install lowdown, or give --without-man])])
+AM_CONDITIONAL([WITH_MAN], [test "$with_man" != no])
 
-AC_ARG_WITH([fabric-conf],
-    [AS_HELP_STRING([--with-fabric-conf=FILE],
-        [the fabric's configuration @<:@/etc/slurm/rigging-fabric.conf@:>@])],
-    [fabricconf=$withval], [fabricconf=/etc/slurm/rigging-fabric.conf])
-AC_SUBST([fabricconf])
+dnl DIRECTORY(OPTION, VARIABLE, DEFAULT, HELP)
+AC_DEFUN([DIRECTORY], [
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--with-$1=PATH], [$4])], [$2=$withval], [$2=$3])
+    AS_CASE([$$2], [/* | '$'*], [], [AC_MSG_ERROR([--with-$1 takes an absolute path])])
+    AC_SUBST([$2])])
+
+dnl Slurm keeps its plugins beside its library. A --prefix that leaves them out is obeyed.
+AC_MSG_CHECKING([for Slurm's plugins])
+slurm_plugins=
+for place in $(printf '%s\n' $LDFLAGS | sed -n 's/^-L//p') \
+        $(dirname "$($CC -print-file-name=libslurm.so)"); do
+    for it in "$place/slurm-wlm" "$place/slurm"; do
+        AS_IF([test -z "$slurm_plugins" && test -f "$it/auth_munge.so"],
+            [slurm_plugins=$(cd "$it" && pwd -P)])
+    done
+done
+AC_MSG_RESULT([${slurm_plugins:-not found}])
+AS_CASE([$prefix:$slurm_plugins],
+    [NONE:/* | "$prefix:${prefix%/}"/*], [usual_plugindir=$slurm_plugins],
+    [usual_plugindir='${libdir}/slurm'])
+
+DIRECTORY([plugindir], [plugindir], [$usual_plugindir],
+    [where the plugins go @<:@beside Slurm's, or LIBDIR/slurm if those are outside --prefix@:>@])
+DIRECTORY([slurm-confdir], [slurmconfdir], [/etc/slurm],
+    [where rigging.conf is looked for @<:@/etc/slurm@:>@])
+DIRECTORY([fabric-conf], [fabricconf], ['${slurmconfdir}/rigging-fabric.conf'],
+    [the fabric's configuration @<:@rigging-fabric.conf, in that directory@:>@])
+DIRECTORY([systemdsystemunitdir], [unitdir], ['${prefix}/lib/systemd/system'],
+    [where the sweeper's unit goes @<:@PREFIX/lib/systemd/system@:>@])
 
 WARNINGS="-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wwrite-strings -Wvla"
 WARNINGS="$WARNINGS -Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith"
@@ -91,3 +117,9 @@ AC_SUBST([WERROR])
 
 AC_CONFIG_FILES([Makefile mpi/pmgr/client/pmgr_collective.pc mpi/impi/client/rigging_impi.pc])
 AC_OUTPUT
+
+AC_MSG_NOTICE([plugins go in: $plugindir])
+AS_IF([test "$plugindir" != "$slurm_plugins"],
+    [AC_MSG_NOTICE([  for --mpi=auto and pmgr, that must be part of PluginDir in slurm.conf])])
+AC_MSG_NOTICE([fabric transports:${transports:- none}])
+AC_MSG_NOTICE([--impi joins MPICH: $have_mpich; Open MPI: $have_openmpi])
