@@ -18,7 +18,7 @@ lines[count] ~ /^\.S[HS]$/ {
     next
 }
 
-/^\.[LP]P$/ && lines[count] ~ /^\.S[HS]/ {
+/^\.([LP]P$|sp)/ && lines[count] ~ /^\.S[HS]/ {
     next
 }
 

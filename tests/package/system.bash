@@ -10,6 +10,7 @@ TOP=$(realpath "$BATS_TEST_DIRNAME/../..")
 source "$TOP/tools/build.sh"
 
 SHARE=$BATS_FILE_TMPDIR/share
+USERS_HOME=/run/cluster/home/user
 SITE_PACKAGES=(iproute2 libmpich12 libopenmpi3 man-db munge procps slurm-client slurmctld slurmd)
 
 # hold NAME COMMAND...: start it in the background, and note which process it ends up waiting in.
@@ -32,7 +33,7 @@ release() {
     rm "$file.keeper"
 }
 
-# within NAME: the words that run a command where that one is held.
+# within NAME: the words that run a command where that one is held, in /srv or $HERE.
 within() {
     printf '%s\n' nsenter --all --target "$(<"$BATS_FILE_TMPDIR/$1.pid")" env -i --chdir="${HERE:-/srv}" \
         PATH=/usr/local/bin:/usr/sbin:/usr/bin:/run/rigging/lab LC_ALL=C.UTF-8 DEBIAN_FRONTEND=noninteractive
@@ -44,11 +45,14 @@ inside() {
     "${words[@]}" "$@" 3>&-
 }
 
-user() {
+admin() {
     local words
-    mapfile -t words < <(HERE=/run/cluster/home/user within cluster)
-    timeout -k 2 "$PATIENCE_S" "${words[@]}" HOME=/run/cluster/home/user OMPI_MCA_mpi_yield_when_idle=1 \
-        setpriv --reuid=user --regid=user --init-groups "$@" 3>&-
+    mapfile -t words < <(HERE=$USERS_HOME within cluster)
+    timeout -k 2 "$PATIENCE_S" "${words[@]}" "$@" 3>&-
+}
+
+user() {
+    admin HOME="$USERS_HOME" OMPI_MCA_mpi_yield_when_idle=1 setpriv --reuid=user --regid=user --init-groups "$@"
 }
 
 setup_file() {
@@ -128,8 +132,8 @@ runs_the_main_job() {
     local mpi job
     inside test ! -e "$TOP" -a ! -e /srv/slurm-rigging
     start_cluster
-    run user bash -ec "$(recipe checking)"
-    expect 0 '\bauto$' '\bpmgr$' PEAK-PROCS
+    run admin bash -ec "$(recipe checking)"
+    expect 0 '^programs +ok' '^events +ok' '\bauto$' '\bpmgr$' PEAK-PROCS
 
     run user srun --contain=procs=4 sh -c 'for i in 1 2 3 4 5 6; do sleep 20 & done; wait'
     expect 137 'rigging: rank 0 on n[12]: killed at procs=4'
