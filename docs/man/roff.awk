@@ -18,7 +18,7 @@ lines[count] ~ /^\.S[HS]$/ {
     next
 }
 
-/^\.([LP]P$|sp)/ && lines[count] ~ /^\.S[HS]/ {
+/^\.([LP]P$|sp |if [nt] )/ && lines[count] ~ /^\.S[HS]/ {
     next
 }
 
@@ -35,6 +35,7 @@ lines[count] ~ /^\.S[HS]$/ {
 }
 
 /^\.TH/ {
+    put(".nr HY 0")
     put(".nh")
     put(".ad l")
 }
