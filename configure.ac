@@ -118,7 +118,10 @@ AC_SUBST([WERROR])
 AC_CONFIG_FILES([Makefile mpi/pmgr/client/pmgr_collective.pc mpi/impi/client/rigging_impi.pc])
 AC_OUTPUT
 
-AC_MSG_NOTICE([plugins go in: $plugindir])
+dnl It may name libdir, which names exec_prefix, which names prefix.
+shown=$plugindir
+for it in libdir exec_prefix prefix; do eval "shown=\"$shown\""; done
+AC_MSG_NOTICE([plugins go in: $shown])
 AS_IF([test "$plugindir" != "$slurm_plugins"],
     [AC_MSG_NOTICE([  for --mpi=auto and pmgr, that must be part of PluginDir in slurm.conf])])
 AC_MSG_NOTICE([fabric transports:${transports:- none}])
