@@ -14,7 +14,7 @@ mkdir -p "$work/tarball"
 cd "$work/tarball"
 
 echo "dev: making the tarball" >&2
-quietly autoreconf --install "$TOP"
+generate
 quietly "$TOP/configure"
 quietly make dist
 tarball=$(echo "$PWD"/slurm-rigging-*.tar.gz)
