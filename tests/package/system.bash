@@ -31,11 +31,15 @@ release() {
     kill "$(<"$file.keeper")" || true
     eventually is_gone "$(<"$file.keeper")"
     rm "$file.keeper"
+    [[ ! -s $file.pid ]] || is_gone "$(<"$file.pid")"
 }
 
 # within NAME: the words that run a command where that one is held, in /srv or $HERE.
 within() {
-    printf '%s\n' nsenter --all --target "$(<"$BATS_FILE_TMPDIR/$1.pid")" env -i --chdir="${HERE:-/srv}" \
+    local spaces=--all
+    # With that, nsenter would fork, and a cluster's keeper would not get its signal.
+    [[ $1 != system ]] || spaces=--mount
+    printf '%s\n' nsenter "$spaces" --target "$(<"$BATS_FILE_TMPDIR/$1.pid")" env -i --chdir="${HERE:-/srv}" \
         PATH=/usr/local/bin:/usr/sbin:/usr/bin:/run/rigging/lab LC_ALL=C.UTF-8 DEBIAN_FRONTEND=noninteractive
 }
 
@@ -73,8 +77,9 @@ setup_file() {
 }
 
 teardown_file() {
-    release cluster
-    release system
+    local result=0
+    release cluster || result=1
+    release system && return "$result"
 }
 
 start_cluster() {
