@@ -29,7 +29,8 @@ tidy)
         tidy -target bpf -g -idirafter "/usr/include/$(cc -print-multiarch)"
     ;;
 shell)
-    files -name '*.sh' -o -name '*.bash' -o -name '*.bats' -o -name dev -o -name run |
+    files -name '*.sh' -o -name '*.bash' -o -name '*.bats' -o -name dev -o -name run \
+        -o -name '*.prerm' -o -name '*.postrm' |
         xargs -0 shellcheck --external-sources
     ;;
 esac

@@ -72,7 +72,7 @@ EOF
             echo CgroupPlugin=cgroup/v1
         fi
     } >/etc/slurm/cgroup.conf
-    cp "$PREFIX/share/slurm-rigging/plugstack.conf" /etc/slurm/
+    [[ -n ${CLUSTER_INSTALLED:-} ]] || cp "$PREFIX/share/slurm-rigging/plugstack.conf" /etc/slurm/
 }
 
 # Helpers have no environment, so the options come in a library that every process loads. A report

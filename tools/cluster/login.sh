@@ -22,7 +22,8 @@ mount_file_systems() {
     mkdir -p "$STATE"/{etc,etc-work,home,lib,log,nodes,slurmctld,tools}
     cp "$HERE"/*.sh "$STATE/tools"
     mount -t overlay -o "lowerdir=/etc,upperdir=$STATE/etc,workdir=$STATE/etc-work" etc /etc
-    mount --mkdir -t tmpfs -o mode=755 slurm /etc/slurm
+    # The tests of packaging bring an installation, and a plugstack.conf, of their own.
+    [[ -n ${CLUSTER_INSTALLED:-} ]] || mount --mkdir -t tmpfs -o mode=755 slurm /etc/slurm
 }
 
 # Let ordinary users reach the caller's directory even if it is beneath, say, /root.
