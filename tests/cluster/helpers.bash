@@ -23,7 +23,7 @@ teardown() {
     if ! eventually cluster_is_clean; then
         leftovers
         scancel --partition=all
-        find /sys/fs/cgroup -depth -type d \( -path '*/job_*' -o -name 'rigging.*' \) -delete
+        find /sys/fs/cgroup -depth -type d \( -path '*/job_*' -o -path '*/step_*' -o -name 'rigging.*' \) -delete
         xargs -I {} find /proc/{}/root/dev/shm -mindepth 1 -delete < <(cat "$STATE"/nodes/*)
         rm -f "$STATE"/sanitizer/*
         return 1
@@ -35,7 +35,7 @@ leftovers() {
     sinfo --noheader --format='%N %t %E' | grep -v ' idle '
     pgrep -a -u user,other
     pgrep -a -f '^(rigging-|slurmstepd: )'
-    find /sys/fs/cgroup \( -name 'job_*' -o -name 'rigging.*' \) -prune
+    find /sys/fs/cgroup \( -name 'job_*' -o -name 'step_*' -o -name 'rigging.*' \) -prune
     cat "$STATE"/sanitizer/*
     # shellcheck disable=SC2046
     # If the tests themselves are beneath /tmp, the nodes have the way to them.

@@ -91,6 +91,8 @@ static void do_settle(const struct step *step)
 static void do_abort(const struct step *step)
 {
     MPI_Abort(MPI_COMM_WORLD, step->a);
+    /* MPICH 5 only tells its launcher, and returns. */
+    pause();
 }
 
 static void do_finalize(const struct step *step)

@@ -95,6 +95,8 @@ configure_cluster() {
     configure_hosts
     configure_users
     configure_slurm
+    # Debian's Open MPI 6 comes set up for one machine.
+    [[ ! -d /etc/openmpi ]] || sed -i /^btl_tcp_if_include/d /etc/openmpi/openmpi-mca-params.conf
     mkdir -p /etc/munge
     mungekey --create --force
     echo "$PREFIX/lib" >/etc/ld.so.conf.d/00-rigging.conf
