@@ -61,6 +61,7 @@ load auto
     done
 }
 
+# bats test_tags=sample
 @test "a killed PMIx server or agent leaves no file" {
     for victims in rigging-pmix 'rigging-(pmix|agent)'; do
         start srun --mpi=auto -N2 -n2 pmix-play init fence say sleep=60000

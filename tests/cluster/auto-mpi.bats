@@ -30,6 +30,7 @@ ranks_together() {
     done
 }
 
+# bats test_tags=sample
 @test "--multi-prog and heterogeneous steps are one world, with MPI_APPNUM" {
     for program in mpich-play openmpi-play; do
         printf '%s\n' '# ranks, program' "2,0 $program init ${WORK_AND_END[*]}" '' "* $program init ${WORK_AND_END[*]}" >programs

@@ -6,6 +6,7 @@ load impi
 
 PLATES=$STATE/home/user/.rigging/impi
 
+# bats test_tags=sample
 @test "jobs meet by name in either order, with no key, and leave nothing behind" {
     unset IMPI_AUTH_KEY
     local first

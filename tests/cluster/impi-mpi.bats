@@ -37,6 +37,7 @@ conforms() {
     conforms mpich:1:n1 openmpi:3:n2,n3
 }
 
+# bats test_tags=sample
 @test "a rank knows its client and host; what is not carried across clients fails by name" {
     ARGUMENTS=guard together mpich:2:n1 openmpi:2:n2,n3
     ended 0

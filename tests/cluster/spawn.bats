@@ -13,6 +13,7 @@ in_job() {
 
 PARENT=(srun --mpi=auto -N1 -n1 --ntasks-per-node=1)
 
+# bats test_tags=sample
 @test "children take the free CPUs, and merge with their parents" {
     run in_job srun --mpi=auto -N2 -n2 --ntasks-per-node=1 mpi-spawn 4 mpi-spawn
     expect 0 '^child 0: .* on n1 ' '^child 1: .* on n2 ' '^child 3: .* on n3 '
@@ -68,6 +69,7 @@ PARENT=(srun --mpi=auto -N1 -n1 --ntasks-per-node=1)
     expect_none 'which rank 0 spawned'
 }
 
+# bats test_tags=sample
 @test "children are steps, and go when their parent does" {
     for ending in 'scancel $job' 'scancel --signal=KILL $job.0' 'kill -KILL $(pgrep --oldest -x srun)'; do
         start srun --mpi=auto -n1 mpi-spawn 2 mpi-spawn 1 sh -c 'echo up; sleep 60'
