@@ -98,8 +98,10 @@ conforms() {
     expect_none 'FAILED'
 }
 
+# With an MPI 4 library, mpi4py makes these calls in their forms with large counts.
 @test "an mpi4py script" {
     cat >script.py <<'PYTHON'
+from array import array
 from mpi4py import MPI
 world = MPI.COMM_WORLD
 rank, size = world.rank, world.size
@@ -109,6 +111,23 @@ assert world.allgather(str(rank)) == [str(each) for each in range(size)]
 assert world.bcast([1.5] if rank == 2 else None, root=2) == [1.5]
 assert world.scan(str(rank)) == "".join(map(str, range(rank + 1)))
 assert world.Split(rank % 2).allreduce(rank) == sum(range(rank % 2, size, 2))
+
+def gives(expected, call, *out, **more):
+    got = array("i", [0] * len(expected))
+    call(*out, got, **more)
+    assert list(got) == expected, (call, got)
+
+own, ranks = array("i", [rank]), array("i", range(size))
+backwards = ([1] * size, list(reversed(range(size))))
+gives([(rank - 1) % size], lambda got: world.Sendrecv(own, (rank + 1) % size, recvbuf=got))
+gives([6], world.Allreduce, own)
+gives([6 if rank == 3 else 0], world.Reduce, own, root=3)
+gives([rank * size], world.Reduce_scatter, ranks, recvcounts=[1] * size)
+gives([3, 2, 1, 0] if rank == 2 else [0] * size, lambda got: world.Gatherv(own, [got, backwards], 2))
+gives([3 - rank], world.Scatterv, [ranks, backwards] if rank == 1 else None, root=1)
+gives([3 - rank] * size, world.Alltoallv, [ranks, backwards])
+spread = ([1] * size, [12, 8, 4, 0], [MPI.INT] * size)
+gives([3, 2, 1, 0], lambda got: world.Alltoallw([own * size, *spread], [got, *spread]))
 print(f"{rank} of {size}: ok")
 PYTHON
     client 0 name=w,clients=2 --mpi=auto -w n1 -n2 /usr/bin/python3 script.py

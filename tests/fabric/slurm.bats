@@ -148,7 +148,7 @@ PYTHON
     disown
     eventually grep -q 'Running as primary' log
     SLURM_CONF=$PWD/slurm.conf run scontrol show topology
-    expect 0 'Level=0 .*Nodes=n1,n2' 'Level=0 .*Nodes=n4' 'Level=1 .*Nodes=n\[1-2,4\] Switches=switch1,switch2'
+    expect 0 'Level=0 .*Nodes=n(1,n2|\[1-2\])' 'Level=0 .*Nodes=n4' 'Level=1 .*Nodes=n\[1-2,4\] Switches=switch1,switch2'
     run grep -Ei 'fatal|invalid' log
     expect 1
 }
