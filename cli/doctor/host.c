@@ -24,6 +24,7 @@ static const struct program {
     {LIBEXEC_DIR "/rigging-child", false},   {LIBEXEC_DIR "/rigging-fabric", false},
     {LIBEXEC_DIR "/rigging-pmix", true},     {LIBEXEC_DIR "/rigging-relay", true},
     {LIBEXEC_DIR "/rigging-topology", true}, {LIBEXEC_DIR "/rigging-warden", false},
+    {LIBEXEC_DIR "/rigging-keeper", false},
 };
 
 /* Root runs it, so nobody else may be able to replace it, or a directory above it. */

@@ -6,6 +6,7 @@
 #include "cli/fabric/round.h"
 #include "common/clock.h"
 #include "common/text.h"
+#include "spank/compat.h"
 
 #include <err.h>
 #include <errno.h>
@@ -97,7 +98,7 @@ static bool is_reconfigured(time_t *known)
     if (!each.tells_slurm || slurm_load_ctl_conf(*known, &conf) != SLURM_SUCCESS)
         return false;
     *known = conf->last_update;
-    slurm_free_ctl_conf(conf);
+    compat_free_conf(conf);
     return true;
 }
 
