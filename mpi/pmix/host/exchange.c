@@ -1,3 +1,4 @@
+#include "common/array.h"
 #include "common/must.h"
 #include "mpi/pmix/host/host.h"
 
@@ -97,32 +98,51 @@ static pmix_status_t on_disconnect(const pmix_proc_t procs[], size_t count,
                      &(struct request){host_finish_op, {.op = callback}, arg});
 }
 
-static void release_info(void *info)
+struct group_answer {
+    void *arg;
+    pmix_info_t info[2]; /* the members, and the context id */
+};
+
+static void release_group_answer(void *arg)
 {
-    PMIX_INFO_DESTRUCT((pmix_info_t *)info);
-    free(info);
+    struct group_answer *answer = arg;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(answer->info); i++)
+        PMIX_INFO_DESTRUCT(&answer->info[i]);
+    free(answer);
 }
 
 /* The members fetch one another's data when they need it. MPI makes a communicator of the id. */
 static void finish_group(const struct request *request, pmix_status_t status, struct reader body)
 {
-    pmix_info_t *info = must_allocate(1, sizeof(*info));
+    struct group_answer *answer = request->arg;
 
     status = register_steps(status, body);
-    PMIx_Info_load(info, PMIX_GROUP_CONTEXT_ID, &(size_t){UINT32_MAX - reader_u32(&body)},
-                   PMIX_SIZE);
-    request->callback.info(status, info, 1, request->arg, release_info, info);
+    PMIx_Info_load(&answer->info[1], PMIX_GROUP_CONTEXT_ID,
+                   &(size_t){UINT32_MAX - reader_u32(&body)}, PMIX_SIZE);
+    request->callback.info(status, answer->info, ARRAY_LENGTH(answer->info), answer->arg,
+                           release_group_answer, answer);
 }
 
+/* From version 5, libpmix must be told the members that it has just given us. */
 static pmix_status_t on_group(pmix_group_operation_t operation, char name[],
                               const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
                               size_t info_count, pmix_info_cbfunc_t callback, void *arg)
 {
+    struct group_answer *answer = must_allocate(1, sizeof(*answer));
     char purpose[PMIX_MAX_NSLEN + 32];
 
+    answer->arg = arg;
+    PMIx_Info_load(&answer->info[0], PMIX_GROUP_MEMBERSHIP,
+                   &(pmix_data_array_t){PMIX_PROC, count, (void *)procs}, PMIX_DATA_ARRAY);
     snprintf(purpose, sizeof(purpose), "group %d %s", operation, name);
-    return introduce(purpose, procs, count, info, info_count,
-                     &(struct request){finish_group, {.info = callback}, arg});
+
+    pmix_status_t status = introduce(purpose, procs, count, info, info_count,
+                                     &(struct request){finish_group, {.info = callback}, answer});
+
+    if (status != PMIX_SUCCESS)
+        release_group_answer(answer);
+    return status;
 }
 
 static pmix_status_t on_direct_modex(const pmix_proc_t *proc, const pmix_info_t info[],
