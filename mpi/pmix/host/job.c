@@ -7,9 +7,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-char *job_node_name(const struct layout_node *node)
+/*
+ * If another step's ranks looked local to some of ours, Open MPI 4 would hang. Open MPI 6, which
+ * comes with a newer libpmix, will not connect to its own address unless they do.
+ */
+#define SHOWS_OTHER_STEPS_NODES (PMIX_VERSION_MAJOR >= 6)
+
+static char *name_in(const struct layout *layout, const struct layout_node *node)
 {
-    const struct layout_node *first = host.layout->nodes;
+    const struct layout_node *first = layout->nodes;
     char *name = NULL;
 
     while (first->part != node->part && strcmp(first->name, node->name) != 0)
@@ -18,6 +24,11 @@ char *job_node_name(const struct layout_node *node)
         return must_have(strdup(node->name));
     must_succeed(asprintf(&name, "%s-part%u", node->name, node->part));
     return name;
+}
+
+char *job_node_name(const struct layout_node *node)
+{
+    return name_in(host.layout, node);
 }
 
 static void add(void *list, const char *key, const void *value, pmix_data_type_t type)
@@ -78,9 +89,8 @@ static void add_maps(void *list, const struct layout *layout, uint32_t step)
 
     for (const struct layout_node *node = layout->nodes; node < layout->nodes + layout->node_count;
          node++) {
-        char *name = step == host.step ? job_node_name(node) : NULL;
+        char *name = step == host.step || SHOWS_OTHER_STEPS_NODES ? name_in(layout, node) : NULL;
 
-        /* If another step's ranks looked local to some of ours, Open MPI would hang. */
         if (!name)
             must_succeed(asprintf(&name, "%s-step%u-part%u", node->name, step, node->part));
         append(names, ",", name);
