@@ -111,6 +111,9 @@ static enum claim claim(void *arg)
     if (helper_is_caller())
         return CLAIM_LATER;
     decide(op);
+    /* The native half has just matched, and taking the lock to withdraw has led here. */
+    if (op->native == MPI_REQUEST_NULL)
+        return CLAIM_WITHDRAW;
     PMPI_Cancel(&op->native);
     take_native_status(op, PMPI_Wait(&op->native, &op->status));
     PMPI_Test_cancelled(&op->status, &is_cancelled);
