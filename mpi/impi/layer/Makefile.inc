@@ -23,6 +23,7 @@ LAYER_FILES = \
 	mpi/impi/layer/collective.c \
 	mpi/impi/layer/group.c \
 	mpi/impi/layer/helper.c \
+	mpi/impi/layer/large.c \
 	mpi/impi/layer/layer.h \
 	mpi/impi/layer/life.c \
 	mpi/impi/layer/op.c \
@@ -44,7 +45,8 @@ endif
 if HAVE_OPENMPI
 layer_LTLIBRARIES += openmpi.la
 openmpi_la_SOURCES = $(LAYER_FILES)
-openmpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENMPI_CFLAGS)
+# MPI 4.1 deprecates the calls that end in _x, but older libraries of the same ABI have no others.
+openmpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENMPI_CFLAGS) -DOMPI_WANT_MPI_INTERFACE_WARNING=0
 openmpi_la_LIBADD = libranks.la
 openmpi_la_LDFLAGS = $(LAYER_LDFLAGS) -export-symbols-regex '^layer_(MPI_|guard)'
 endif

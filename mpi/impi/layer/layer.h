@@ -165,6 +165,9 @@ void op_progress(void);
 void op_pause(struct patience *patience, struct impi_request *only); /* that is awaited, or NULL */
 int op_wait_native(int result, MPI_Request *request, MPI_Status *status); /* result: of its start */
 
+/* large.c: fails the step if it does not fit. */
+int large_narrow(MPI_Count count);
+
 /* request.c */
 int request_wait(MPI_Request *request, MPI_Status *status);
 

@@ -191,22 +191,14 @@ __attribute__((visibility("default"))) int layer_MPI_Imrecv_c(void *buffer, MPI_
                                                               MPI_Message *message,
                                                               MPI_Request *request);
 
-static int narrow(MPI_Count count)
-{
-    if (count != (int)count)
-        layer_fail("called MPI_Mrecv_c or MPI_Imrecv_c with a large count, which does not work "
-                   "under --impi");
-    return (int)count;
-}
-
 int layer_MPI_Mrecv_c(void *buffer, MPI_Count count, MPI_Datatype type, MPI_Message *message,
                       MPI_Status *status)
 {
-    return layer_MPI_Mrecv(buffer, narrow(count), type, message, status);
+    return layer_MPI_Mrecv(buffer, large_narrow(count), type, message, status);
 }
 
 int layer_MPI_Imrecv_c(void *buffer, MPI_Count count, MPI_Datatype type, MPI_Message *message,
                        MPI_Request *request)
 {
-    return layer_MPI_Imrecv(buffer, narrow(count), type, message, request);
+    return layer_MPI_Imrecv(buffer, large_narrow(count), type, message, request);
 }
