@@ -201,15 +201,15 @@ static int send_state(const struct edition *edition, const struct entry *entry, 
 
     slurm_init_update_node_msg(&update);
     update.node_names = entry->node->name;
-    if (node && needs_drain(edition, entry, node)) {
+    if (node && needs_drain(edition, entry, node))
+        update.node_state = NODE_STATE_DRAIN;
+    else if (node && needs_resume(edition, entry, node))
+        update.node_state = NODE_STATE_UNDRAIN;
+    if (update.node_state != NO_VAL) {
         const struct note note = note_of(edition, entry);
 
-        update.node_state = NODE_STATE_DRAIN;
+        /* Without accounting, Slurm 24.11 shows an undrained node's reason until its next job. */
         update.reason = note_put("", &note);
-    } else if (node && needs_resume(edition, entry, node)) {
-        update.node_state = NODE_STATE_UNDRAIN;
-    }
-    if (update.node_state != NO_VAL) {
         edition->done->updates++;
         result = board_update(&update, err);
     }
