@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Full disks, and too few descriptors.
+# shellcheck disable=SC2034
 load faults
 
 # fill NODE DIRECTORY: cover it with a file system that has no room for another byte.
@@ -41,7 +42,7 @@ fill() {
 starve() {
     local failures=0 step=1
     [[ -n ${RIGGING_FULL:-} ]] || step=9
-    for ((limit = 4; limit < 200; limit += step + limit / 32 * 8)); do
+    for ((limit = 4; limit < 200; limit += step + 8 * (limit >> 5))); do
         echo "with $limit"
         "$@"
         grep -q 'ok$' out0 && ((failures > 0)) && return

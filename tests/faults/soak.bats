@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Two users at once run steps of every kind, in a seeded order: 1,000 under --full, and otherwise
 # one of each. Each step's result is checked, and then the daemons' growth.
+# shellcheck disable=SC2034
 load faults
 load ../fabric/trees
 
@@ -108,10 +109,10 @@ batch() {
 work() {
     local index kind
     AS=$1 RANDOM=$3
-    mkdir -p -m 777 "$AS" && cd "$AS" || return
+    install -d -m 777 "$AS" && cd "$AS" || return
     for ((index = 0; index < $2; index++)); do
         kind=${KINDS[(index < ${#KINDS[@]} ? index + $3 * 7 : RANDOM) % ${#KINDS[@]}]}
-        echo "$AS $index $kind" >../last-of-$AS
+        echo "$AS $index $kind" >"../last-of-$AS"
         "$kind" "step$3-$index"
     done
 }
@@ -121,7 +122,7 @@ both() {
     work user "$1" "$2" &
     local first=$!
     work other "$1" $(($2 + 1)) &
-    wait $! && wait "$first" || { cat last-of-* && false; }
+    { wait $! && wait "$first"; } || { cat last-of-* && false; }
     eventually cluster_is_clean
 }
 
