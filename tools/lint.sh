@@ -23,7 +23,7 @@ tidy)
         -DPLUGIN_DIR='""' -DLIBEXEC_DIR='""' -DPMI_LIBRARY_DIR='""' -DPACKAGE_STRING='""' \
         -DFABRIC_CONFIG='""' -DFABRIC_STATE_DIR='""' -isystem/usr/include/opamgt -DIB_STACK_OPENIB \
         -DTEST_DATA='""' -DLAYER_DIR='""' -isystem build/obj -DWITH_INFINIBAND -DWITH_OMNIPATH -DWITH_ETHTOOL \
-        -DBIN_DIR='""' -DMPI_TYPE='""' -DMPI_TYPE_ID=0
+        -DBIN_DIR='""' -DPACKAGE='""' -DMPI_TYPE='""' -DMPI_TYPE_ID=0
     # BPF's helpers and arguments give pointers as numbers.
     files -name '*.bpf.c' | CHECKS=-performance-no-int-to-ptr \
         tidy -target bpf -g -idirafter "/usr/include/$(cc -print-multiarch)"
