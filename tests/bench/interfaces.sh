@@ -45,7 +45,9 @@ bench_steps() {
     versus '--contain-report, beside a bare step' 'whole true' 'whole --contain-report true 2>&1'
     versus '--fabric=require,report, beside a bare step' 'whole true' 'whole --fabric=require,report true 2>&1'
     versus '--impi and a barrier, beside a bare step' 'whole true' 'joined impi-play barrier finalize'
-    versus 'srig spawn, beside srun --mpi=auto' 'whole --mpi=auto true' "user srig spawn -n $ranks true"
+    # A spawn fills one node before the next.
+    versus 'srig spawn, beside srun --mpi=auto' "launch $ranks 'n[1-$((ranks / 128 + 1))]' --mpi=auto true" \
+        "user srig spawn -n $ranks true"
 }
 
 on_each_node() {
