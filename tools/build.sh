@@ -18,6 +18,7 @@ CLUSTER_TEST_PACKAGES=(
     python3-mpi4py python3-prometheus-client
 )
 TEST_PACKAGES=("${CLUSTER_TEST_PACKAGES[@]}" clang-format clang-tidy git man-db mandoc shellcheck)
+FUZZ_PACKAGES=(libclang-rt-dev llvm)
 FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm time)
 LAM_PACKAGES=(dpkg-dev g++)
 SYSTEM_PACKAGES=(autoconf automake debootstrap libtool pkg-config)

@@ -12,7 +12,7 @@ SHORT_RUNS=2000
 SANITIZE='-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
 
 build_targets() (
-    install_packages "${BASE_PACKAGES[@]}" libclang-rt-dev llvm
+    install_packages "${BASE_PACKAGES[@]}" "${FUZZ_PACKAGES[@]}"
     generate
     mkdir -p "$FUZZ"
     cd "$FUZZ"

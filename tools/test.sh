@@ -1,6 +1,9 @@
 #!/bin/bash
 # ./dev test, from the top of a built tree. Every suite speaks TAP, and one line sums them up.
 set -uo pipefail
+TOP=$PWD
+# shellcheck source=tools/build.sh
+source tools/build.sh
 
 case ${1:-} in
 --full) export RIGGING_FULL=1 ;;
@@ -29,28 +32,59 @@ unit_tests() {
         CK_VERBOSITY=silent CK_TAP_LOG_FILE_NAME=- build/obj/unit-tests
 }
 
-fabric_tests() {
-    tests/fabric/topology.sh >build/fabric.topo &&
-        ./dev cluster --root --fabric build/fabric.topo -- bats --tap --timing tests/fabric
+# on_cluster DIRECTORY OPTION...
+on_cluster() {
+    ./dev cluster --root "${@:2}" -- bats --tap --timing "$1"
 }
 
-all_suites() {
+package_tests() {
+    ./dev package >&2 && "${AS_ROOT[@]}" bats --tap --timing tests/package
+}
+
+# These only compute, so they take the time that the clusters spend waiting.
+checks() {
+    renice 19 "$BASHPID" >/dev/null
     check clang-format tools/lint.sh format
     check shellcheck tools/lint.sh shell
     check clang-tidy tools/lint.sh tidy
-    suite 'unit tests' unit_tests
     check 'make distcheck' make -C build/obj -j"$(nproc)" distcheck
+    suite 'fuzzing, briefly' ./dev fuzz --short
+}
+
+clusters() {
+    suite 'cluster tests' on_cluster tests/cluster
+    suite 'fabric tests' on_cluster tests/fabric --fabric build/fabric.topo
+}
+
+full_suites() {
+    echo '# under ASan and UBSan'
+    RIGGING_SANITIZE=1 PATIENCE_S=40 clusters
+    suite packages package_tests
+    suite 'other releases of Slurm' tools/releases.sh
+}
+
+all_suites() {
+    suite 'unit tests' unit_tests
     [[ -z ${RIGGING_FULL:-} ]] || check 'building LAM' tools/lam.sh build/lam
-    suite 'cluster tests' ./dev cluster --root -- bats --tap --timing tests/cluster
-    suite 'fabric tests' fabric_tests
+    checks &>build/checks.log &
+    tests/fabric/topology.sh >build/fabric.topo
+    clusters
+    suite faults on_cluster tests/faults
+    wait $!
+    cat build/checks.log
     suite 'containment on cgroup v2, in QEMU' env PATIENCE_S=40 \
         ./dev cluster -N2 --vm v2 --root -- bats --tap --timing --filter-tags cgroups tests/cluster
     suite 'tests with clusters of their own' bats --tap --timing tests/standalone
+    [[ -z ${RIGGING_FULL:-} ]] || full_suites
 }
 
 all_suites 2>&1 | awk '
-    /^not ok/ { failed++ }
+    /^not ok/ { failures[failed++] = $0 }
     /^ok.* # skip/ { skipped++; print; next }
     /^ok/ { passed++; if (/: Passed$/) next }
     { print; fflush() }
-    END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; exit failed > 0 }'
+    END {
+        for (i = 0; i < failed; i++) print "# again: " failures[i]
+        printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
+        exit failed > 0
+    }'
