@@ -81,6 +81,7 @@ cover_on_node() {
 
 # Run a command as the user in the background. finish then stands in for bats's run.
 start() {
+    : >started.out # now, or what an earlier one printed could be read
     user "$@" >started.out 2>&1 &
     STARTED=$!
 }

@@ -8,6 +8,7 @@ export IMPI_AUTH_KEY=72623859790382856 # that of LAM's transcript
 
 # client N TERMS SRUN-ARGUMENT...: start it in the background, with its output in outN.
 client() {
+    : >"out${#JOBS[@]}"
     as "${AS:-user}" srun --quiet --mem=1G "--impi=client=$1,$2" "${@:3}" &>"out${#JOBS[@]}" &
     JOBS+=($!)
 }
@@ -30,6 +31,7 @@ all_succeed() {
 
 # serve SRIG-ARGUMENT...: leaves its address in $SERVER. It counts as a job.
 serve() {
+    : >"out${#JOBS[@]}"
     user srig impi server "$@" &>"out${#JOBS[@]}" &
     eventually grep -Eq '^[0-9.]+:[0-9]+$' "out${#JOBS[@]}"
     SERVER=$(head -n 1 "out${#JOBS[@]}")
