@@ -61,14 +61,6 @@ static int plan(const struct ground *ground, uint32_t local, pid_t task, struct 
     return ledger_add(ground->ledger, entry);
 }
 
-/* Slurm gives the job's user the directory above, so this may no longer be the one that we made. */
-static bool is_roots(int cgroup)
-{
-    struct stat status;
-
-    return fstat(cgroup, &status) == 0 && status.st_uid == 0;
-}
-
 static int enter(const struct ground *ground, uint32_t local, pid_t task,
                  struct ledger_entry *entry, struct error *err)
 {
@@ -78,7 +70,7 @@ static int enter(const struct ground *ground, uint32_t local, pid_t task,
     if (plan(ground, local, task, entry) == 0 &&
         (!entry->is_ours || mkdirat(hierarchy, entry->path, 0755) == 0))
         cgroup = cgroup_open(hierarchy, entry->path);
-    if (cgroup >= 0 && (!entry->is_ours || (is_roots(cgroup) &&
+    if (cgroup >= 0 && (!entry->is_ours || (ledger_is_genuine(cgroup) &&
                                             cgroup_write(cgroup, "cgroup.procs", "%d", task) == 0)))
         return cgroup;
     error_set(err, "cannot put it in a %s cgroup (%s): %m. Ask your admin to check the node",

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -22,6 +23,13 @@ int ledger_add(int ledger, const struct ledger_entry *entry)
                                                                                                : -1;
 }
 
+bool ledger_is_genuine(int cgroup)
+{
+    struct stat status;
+
+    return fstat(cgroup, &status) == 0 && status.st_uid == 0;
+}
+
 static void send_home(void *home, pid_t pid)
 {
     cgroup_write(*(int *)home, "cgroup.procs", "%d", pid);
@@ -33,6 +41,10 @@ static bool clear(int hierarchy, const struct ledger_entry *entry, bool is_last_
 
     if (cgroup < 0)
         return errno == ENOENT;
+    if (entry->is_ours && !ledger_is_genuine(cgroup)) {
+        close(cgroup);
+        return true;
+    }
     if (entry->is_v2)
         cgroup_write(cgroup, "cgroup.kill", "1");
 

@@ -19,6 +19,9 @@ int ledger_create(void);
 
 int ledger_add(int ledger, const struct ledger_entry *entry);
 
+/* Slurm gives the job's user the directory above, where one of ours may have been replaced. */
+bool ledger_is_genuine(int cgroup);
+
 /*
  * Kill what is in the cgroups, and remove them. Whatever has not died in time is handed back to
  * Slurm's, or in version 1 put where Slurm puts such processes. Returns whether all is gone.
