@@ -21,7 +21,7 @@ struct name {
 struct audit {
     const struct fabric *fabric;
     struct name *names;
-    struct name *claimed; /* links, by their labels */
+    struct name *claimed; /* links, and the ports that a planned link began with, by address */
     struct name *blamed;  /* planned links, as a plan may give each from both ends */
     json_t *problems;
     size_t right;
@@ -100,11 +100,11 @@ static bool is_among(const struct port *port, const struct suspects *suspects)
     return false;
 }
 
-static bool is_claimed(struct audit *audit, const struct link *link, bool claims)
+static bool is_claimed(struct audit *audit, const void *thing, bool claims)
 {
     char key[32] = "";
 
-    TEXT_APPEND(key, "%p", (const void *)link);
+    TEXT_APPEND(key, "%p", thing);
 
     bool was_claimed = look_up(&audit->claimed, key, false);
 
@@ -189,6 +189,20 @@ static void examine(struct audit *audit, const struct cabling_link *planned,
     }
 }
 
+/* Any port of the first end that leads to the second, and that no earlier line began with. */
+static bool claim_start(struct audit *audit, const struct suspects ends[2], bool fewer)
+{
+    for (size_t i = 0; i < ends[fewer].count; i++) {
+        FOR_EACH_PORT (port, ends[fewer].devices[i]) {
+            if (port->link && is_among(port, &ends[fewer]) &&
+                is_among(port_peer(port), &ends[!fewer]) &&
+                !is_claimed(audit, fewer ? port_peer(port) : port, true))
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool match(struct audit *audit, const struct cabling_link *planned)
 {
     const struct suspects ends[] = {suspects_of(audit, &planned->ends[0]),
@@ -198,7 +212,8 @@ static bool match(struct audit *audit, const struct cabling_link *planned)
 
     if (link && !is_claimed(audit, link, true))
         examine(audit, planned, link);
-    return link;
+    /* Without both ports, a line that is repeated means another cable. */
+    return link && ((ends[0].port && ends[1].port) || claim_start(audit, ends, fewer));
 }
 
 static void explain(struct audit *audit, const struct cabling_link *planned)

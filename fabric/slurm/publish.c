@@ -205,11 +205,13 @@ static int send_state(const struct edition *edition, const struct entry *entry, 
         update.node_state = NODE_STATE_DRAIN;
     else if (node && needs_resume(edition, entry, node))
         update.node_state = NODE_STATE_UNDRAIN;
-    if (update.node_state != NO_VAL) {
+    /* Without accounting, Slurm 24.11 shows an undrained node's reason until its next job. */
+    if (update.node_state != NO_VAL && entry->links) {
         const struct note note = note_of(edition, entry);
 
-        /* Without accounting, Slurm 24.11 shows an undrained node's reason until its next job. */
         update.reason = note_put("", &note);
+    }
+    if (update.node_state != NO_VAL) {
         edition->done->updates++;
         result = board_update(&update, err);
     }

@@ -11,7 +11,7 @@ struct publication {
     uint32_t spared; /* nodes not drained, as so many are bad that the fault is the fabric's */
 };
 
-/* Give each adapter its node: by the GUIDs that nodes report, by description, or as it was. */
+/* Give each adapter its node: by description, by the GUIDs that nodes report, or as it was. */
 void publish_map(struct fabric *fabric, const struct board *board);
 
 /* With a NULL fabric, take back everything of ours. */

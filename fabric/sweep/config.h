@@ -1,4 +1,4 @@
-/* rigging-fabric.conf, which the sweeper and the nodes share. docs/fabric.md has its keys. */
+/* rigging-fabric.conf, which the sweeper and the nodes share. docs/sweeper.md has its keys. */
 #ifndef RIGGING_FABRIC_CONFIG_H
 #define RIGGING_FABRIC_CONFIG_H
 

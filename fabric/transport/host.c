@@ -48,6 +48,17 @@ static void count(struct survey *survey, const struct sysfs_port *found, struct 
         port_count(port, &counters);
 }
 
+/* Each port that ports= names has been measured, even if it is not there. */
+static void forget_unlisted(struct fabric *fabric)
+{
+    FOR_EACH_DEVICE (device, fabric) {
+        FOR_EACH_PORT (port, device) {
+            if (port->link && !port->is_measured)
+                fabric_disconnect(fabric, port->link);
+        }
+    }
+}
+
 static int explore(struct survey *survey, struct error *err)
 {
     struct host *host = survey->session = must_allocate(1, sizeof(*host));
@@ -76,6 +87,8 @@ static int explore(struct survey *survey, struct error *err)
             fabric_disconnect(survey->fabric, port->link);
         }
     }
+    if (survey->config->ports[0])
+        forget_unlisted(survey->fabric);
     return 0;
 }
 

@@ -2,7 +2,8 @@
 
 #include "fabric/transport/sysfs.h"
 
-/* The adapter that is named, or else the first. With none, libibumad has the last word. */
+/* The adapter that is named, or else the first that is not Ethernet. With none, libibumad has the
+ * last word. */
 static enum transport_kind guess(const struct config *config)
 {
     struct sysfs_ports ports = sysfs_list(config);

@@ -154,6 +154,6 @@ int view_topology(const struct fabric *fabric, FILE *out, struct error *err)
     free(building.floors);
     if (building.count == 0)
         return error_set(err, "no switch leads to an adapter of a Slurm node. Sweep without "
-                              "--no-slurm, and see \"Adapters and nodes\" in fabric.md");
+                              "--no-slurm, and see \"Adapters and nodes\" in sweeper.md");
     return 0;
 }

@@ -50,6 +50,10 @@ load fabric
     ip link set eth8 down
     totals=$(/run/rigging/bin/srig fabric sweep --json)
     [[ $(total down) == 3 && $(total requests) == 0 ]]
+
+    # A port that is no longer listed is forgotten.
+    ip link set eth8 up
+    settles_at 2,0,0,0 --set ports=eth7,eth8 --set policy=none
 }
 
 @test "a host's sweep speaks only of its own node" {
