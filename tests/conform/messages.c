@@ -225,6 +225,26 @@ static void check_oddities(void)
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
 }
 
+/* Requests that outlive their communicator, of a basic type that has padding. */
+static void check_leftovers(void)
+{
+    struct {
+        double value;
+        int place;
+    } sent[] = {{rank, 1}, {rank, 2}}, got[2];
+    MPI_Comm fleeting;
+
+    MPI_Comm_dup(comm, &fleeting);
+    MPI_Recv_init(got, 2, MPI_DOUBLE_INT, MPI_ANY_SOURCE, 5, fleeting, &requests[0]);
+    MPI_Send_init(sent, 2, MPI_DOUBLE_INT, right, 5, fleeting, &requests[1]);
+    MPI_Comm_free(&fleeting);
+    MPI_Startall(2, requests);
+    MPI_Waitall(2, requests, statuses);
+    NOTE((int)got[0].value, got[0].place, (int)got[1].value, got[1].place, statuses->MPI_SOURCE);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
 static void check_types(void)
 {
     MPI_Datatype types[4];
@@ -256,8 +276,7 @@ static void check_types(void)
 }
 
 const struct check message_checks[] = {
-    {"modes", check_modes},       {"persistent", check_persistent},
-    {"families", check_families}, {"wildcards", check_wildcards},
-    {"progress", check_progress}, {"oddities", check_oddities},
-    {"types", check_types},       {0}};
+    {"modes", check_modes},         {"persistent", check_persistent}, {"families", check_families},
+    {"wildcards", check_wildcards}, {"progress", check_progress},     {"oddities", check_oddities},
+    {"types", check_types},         {"leftovers", check_leftovers},   {0}};
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */

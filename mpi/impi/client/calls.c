@@ -96,19 +96,12 @@ int impi_irecv(void *buffer, size_t size, int source, int tag, int context,
     return start(PACKET_TYPES, buffer, size, source, tag, context, request);
 }
 
-static bool is_complete(void *arg)
-{
-    const struct impi_request *request = arg;
-
-    return request->stage == STAGE_DONE && !request->is_cancelling;
-}
-
 /* While the caller waits, it cannot send itself what a receive from anyone still lacks. */
 static bool is_settled(void *arg)
 {
     const struct impi_request *request = arg;
 
-    return is_complete(arg) || receive_is_hopeless(request->peer);
+    return request_is_complete(arg) || receive_is_hopeless(request->peer);
 }
 
 static int conclude(struct impi_request **handle, struct impi_status *status)
@@ -152,7 +145,7 @@ static int end(struct impi_request **request, bool may_block, struct impi_status
     }
 
     bool (*holds)(void *) =
-        may_block || (*request)->peer != IMPI_ANY_SOURCE ? is_settled : is_complete;
+        may_block || (*request)->peer != IMPI_ANY_SOURCE ? is_settled : request_is_complete;
 
     result = session_await(holds, *request, may_block);
     return result == 0 && holds(*request) ? conclude(request, status) : result;

@@ -50,6 +50,13 @@ struct impi_request {
     struct impi_request *heir; /* of such a fetch: the receive that has matched the letter */
 };
 
+static inline bool request_is_complete(void *arg)
+{
+    const struct impi_request *request = arg;
+
+    return request->stage == STAGE_DONE && !request->is_cancelling;
+}
+
 /* A first packet that no receive has matched yet. */
 struct letter {
     struct letter *prev, *next;     /* of all */
@@ -104,7 +111,7 @@ int session_break(int result, const char *format, ...)
 int session_check(void);
 void session_nudge(void); /* the relay, if it sleeps */
 
-/* Make progress until the condition holds, or with may_block false until nothing is left to do. */
+/* Make progress until any condition holds, or with may_block false until nothing is left to do. */
 int session_await(bool (*holds)(void *arg), void *arg, bool may_block);
 
 /* Sleep until there may be something to do, for at most that long. */

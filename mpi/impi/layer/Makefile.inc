@@ -8,11 +8,16 @@ gate_la_CPPFLAGS = $(AM_CPPFLAGS) -I.
 gate_la_LDFLAGS = $(LAYER_LDFLAGS)
 $(gate_la_OBJECTS): mpi-calls.h
 
-# With no MPI here, the gate only stops a program that has one.
+# With no MPI here, the gate only stops a program that has one. The calls of MPI 4.1 are
+# there for programs that bring a newer library of the same ABI.
 CLEANFILES += mpi-calls.h
 EXTRA_DIST += mpi/impi/layer/calls.awk
 mpi-calls.h: mpi/impi/layer/calls.awk Makefile
 	$(AM_V_GEN){ echo 'int MPI_Init(int *, char ***); int MPI_Init_thread(int *, char ***, int, int *);'; \
+		echo 'int MPI_Request_get_status_all(int n, MPI_Request r[], int *, MPI_Status *);'; \
+		for which in any some; do \
+			echo "int MPI_Request_get_status_$$which(int n, MPI_Request r[], int *, int *, MPI_Status *);"; \
+		done; \
 		for flags in '$(MPICH_CFLAGS)' '$(OPENMPI_CFLAGS)'; do \
 			test -z "$$flags" || echo '#include <mpi.h>' | $(CC) -E -P $$flags - || exit; \
 		done; } >$@.in && $(AWK) -f $< $@.in >$@ && rm $@.in

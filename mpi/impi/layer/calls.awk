@@ -22,5 +22,6 @@ BEGIN { RS = ";" }
         comms += parameter[i] ~ /MPI_Comm +[^* ]/ ? 2 ^ (i - 1) : 0
         groups += parameter[i] ~ /MPI_Group +[^* ]/ ? 2 ^ (i - 1) : 0
     }
-    printf "CALL(%s, %d, %d, (%s), %s)\n", name, comms, groups, declared, passed
+    has_requests = count > 1 && parameter[1] ~ /int +[a-z]/ && parameter[2] ~ /MPI_Request .*\[/
+    printf "CALL(%s, %d, %d, %d, (%s), %s)\n", name, comms, groups, has_requests, declared, passed
 }

@@ -105,7 +105,7 @@ static void resolve(struct slot *slot)
     if (!native)
         stop("its MPI has no ", call->name);
     snprintf(name, sizeof(name), " %s ", call->name);
-    if (layer && (call->comms || call->groups) && !strstr(harmless, name))
+    if (layer && (call->comms || call->groups || call->has_requests) && !strstr(harmless, name))
         slot->guarded = native;
     else
         slot->direct = native;
@@ -122,11 +122,11 @@ static void *admit(struct slot *slot, const intptr_t *arguments)
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define CALL(name, comms, groups, parameters, ...)                                                 \
+#define CALL(name, comms, groups, has_requests, parameters, ...)                                   \
     int name parameters;                                                                           \
     int name parameters                                                                            \
     {                                                                                              \
-        static struct slot slot = {.call = {#name, comms, groups}};                                \
+        static struct slot slot = {.call = {#name, comms, groups, has_requests}};                  \
         void *target = slot.direct;                                                                \
         return (                                                                                   \
             (typeof(name) *)(target ? target : admit(&slot, (const intptr_t[]){__VA_ARGS__})))(    \

@@ -41,12 +41,6 @@ bool helper_is_caller(void)
     return pthread_equal(pthread_self(), thread);
 }
 
-static bool never(void *unused)
-{
-    (void)unused;
-    return false;
-}
-
 static void *help(void *unused)
 {
     for (bool is_needed = false; !is_stopping;
@@ -56,7 +50,7 @@ static void *help(void *unused)
             continue;
         is_needed = demand > 0 || world.busy;
         if (is_needed && !world.is_broken)
-            session_await(never, NULL, false);
+            session_await(NULL, NULL, false);
         helper_unlock();
     }
     return unused;

@@ -39,7 +39,8 @@ struct span {
     struct part parts[IMPI_CLIENTS_MAX]; /* by their masters */
     int part_count;
     const struct part *own;
-    bool is_ordered; /* each part is a run of ranks */
+    bool is_ordered;  /* each part is a run of ranks */
+    bool is_given_up; /* by the program; its handle goes with its last request */
     UT_hash_handle hh;
 };
 
@@ -142,6 +143,7 @@ struct op {
 
 struct op *op_create(const struct transfer *transfer);
 struct op *op_of(MPI_Request request);
+bool op_is_any_persistent(const struct span *span);
 void op_keep_type(struct op *op); /* for one that outlives the call */
 int op_start(struct op *op);
 void op_receive_packed(struct op *op, size_t length);
@@ -169,6 +171,7 @@ int op_wait_native(int result, MPI_Request *request, MPI_Status *status); /* res
 int large_narrow(MPI_Count count);
 
 /* request.c */
+bool request_are_native(int count, const MPI_Request requests[]);
 int request_wait(MPI_Request *request, MPI_Status *status);
 
 /* types.c */

@@ -50,6 +50,11 @@ int layer_raise(const struct span *span, int code)
 __attribute__((visibility("default"))) void layer_guard(const struct gate_call *call,
                                                         const intptr_t *arguments)
 {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    if (call->has_requests && !request_are_native((int)arguments[0], (MPI_Request *)arguments[1]))
+        layer_fail("called %s with requests that reach across clients, which does not work. Ask "
+                   "for each by itself",
+                   call->name);
     for (unsigned i = 0; (call->comms | call->groups) >> i; i++) {
         /* NOLINTBEGIN(performance-no-int-to-ptr): Open MPI's handles are pointers */
         if ((call->comms >> i & 1 && span_of((MPI_Comm)arguments[i])) ||

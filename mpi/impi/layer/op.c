@@ -51,6 +51,15 @@ struct op *op_of(MPI_Request request)
     return op && op->is_live ? op : NULL;
 }
 
+bool op_is_any_persistent(const struct span *span)
+{
+    for (const struct op *op = all; op; op = op->hh.next) {
+        if (op->is_live && op->is_persistent && op->transfer.span == span)
+            return true;
+    }
+    return false;
+}
+
 void op_keep_type(struct op *op)
 {
     op->owns_type = !type_is_named(op->transfer.type);
@@ -128,8 +137,8 @@ static int start_native(struct op *op)
                : it->is_collective ? span_inner_of(it->span, it->peer)
                                    : it->span->natives[it->peer];
 
-    /* MPICH leaks the derived type of a receive that is cancelled, and complains at the end. */
-    if (peer == MPI_ANY_SOURCE && !type_is_named(it->type)) {
+    /* Both halves are packed, or neither. MPICH would also leak a cancelled one's derived type. */
+    if (peer == MPI_ANY_SOURCE && it->type != MPI_DATATYPE_NULL && !type_is_plain(it->type)) {
         int length = type_packed_length(type_bytes(it->count, it->type));
 
         op->packed = must_have(malloc((size_t)length + 1));
@@ -143,17 +152,10 @@ static int start_native(struct op *op)
                 : PMPI_Isend)(it->buffer, it->count, it->type, peer, it->tag, comm, &op->native);
 }
 
-static bool is_done(void *arg)
-{
-    const struct impi_request *request = arg;
-
-    return request->stage == STAGE_DONE && !request->is_cancelling;
-}
-
 static void take_remote_status(struct op *op, struct impi_status *from)
 {
     const struct transfer *it = &op->transfer;
-    size_t room = type_bytes(it->count, it->type);
+    size_t room = it->mode == MODE_RECEIVE ? type_bytes(it->count, it->type) : 0;
 
     if (it->mode != MODE_RECEIVE || from->cancelled) {
         *from = (struct impi_status){.source = -1, .cancelled = from->cancelled};
@@ -206,7 +208,7 @@ static void start_remote(struct op *op, void *bytes, size_t length)
         layer_check(receive_start(request));
     }
     helper_demand(1);
-    if (op->is_blocking && is_done(op->remote))
+    if (op->is_blocking && request_is_complete(op->remote))
         poll_remote(op);
     else
         helper_unlock();
@@ -354,16 +356,10 @@ void op_detach(struct op *op)
     reap();
 }
 
-static bool never(void *unused)
-{
-    (void)unused;
-    return false;
-}
-
 void op_progress(void)
 {
     helper_lock();
-    layer_check(session_await(never, NULL, false));
+    layer_check(session_await(NULL, NULL, false));
     helper_unlock();
     reap();
 }
@@ -390,7 +386,7 @@ void op_pause(struct patience *patience, struct impi_request *only)
     if (has_moved)
         patience->since_us = now_us;
     else
-        layer_check(session_doze(is_done, only, DOZE_US));
+        layer_check(session_doze(request_is_complete, only, DOZE_US));
     helper_unlock();
 }
 

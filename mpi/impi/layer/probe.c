@@ -194,11 +194,19 @@ __attribute__((visibility("default"))) int layer_MPI_Imrecv_c(void *buffer, MPI_
 int layer_MPI_Mrecv_c(void *buffer, MPI_Count count, MPI_Datatype type, MPI_Message *message,
                       MPI_Status *status)
 {
+#if MPI_VERSION >= 4
+    if (!match_of(message))
+        return PMPI_Mrecv_c(buffer, count, type, message, status);
+#endif
     return layer_MPI_Mrecv(buffer, large_narrow(count), type, message, status);
 }
 
 int layer_MPI_Imrecv_c(void *buffer, MPI_Count count, MPI_Datatype type, MPI_Message *message,
                        MPI_Request *request)
 {
+#if MPI_VERSION >= 4
+    if (!match_of(message))
+        return PMPI_Imrecv_c(buffer, count, type, message, request);
+#endif
     return layer_MPI_Imrecv(buffer, large_narrow(count), type, message, request);
 }

@@ -4,7 +4,7 @@
  */
 #include "mpi/impi/layer/layer.h"
 
-static bool is_native(int count, const MPI_Request requests[])
+bool request_are_native(int count, const MPI_Request requests[])
 {
     for (int i = 0; i < count && layer.live_ops > 0; i++) {
         if (op_of(requests[i]))
@@ -55,7 +55,7 @@ OVERRIDE(MPI_Request_get_status)(MPI_Request request, int *flag, MPI_Status *sta
 {
     struct op *op = op_of(request);
 
-    if (!is_native(1, &request) && !(op && op_poll(op)))
+    if (!request_are_native(1, &request) && !(op && op_poll(op)))
         nudge();
     if (!op || !op->is_active)
         return PMPI_Request_get_status(request, flag, status);
@@ -69,7 +69,7 @@ OVERRIDE(MPI_Test)(MPI_Request *request, int *flag, MPI_Status *status)
 {
     struct op *op = op_of(*request);
 
-    if (!is_native(1, request) && !(op && op_poll(op)))
+    if (!request_are_native(1, request) && !(op && op_poll(op)))
         nudge();
     if (!op)
         return PMPI_Test(request, flag, status);
@@ -89,7 +89,7 @@ OVERRIDE(MPI_Waitall)(int count, MPI_Request requests[], MPI_Status *statuses)
 {
     int result = MPI_SUCCESS;
 
-    if (is_native(count, requests))
+    if (request_are_native(count, requests))
         return PMPI_Waitall(count, requests, statuses);
     for (int i = 0; i < count; i++) {
         MPI_Status *status = status_at(statuses, i);
@@ -101,7 +101,7 @@ OVERRIDE(MPI_Waitall)(int count, MPI_Request requests[], MPI_Status *statuses)
 
 OVERRIDE(MPI_Testall)(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])
 {
-    if (is_native(count, requests))
+    if (request_are_native(count, requests))
         return PMPI_Testall(count, requests, flag, statuses);
     *flag = true;
     for (int i = 0; i < count && *flag; i++)
@@ -113,7 +113,7 @@ OVERRIDE(MPI_Testany)(int count, MPI_Request requests[], int *index, int *flag, 
 {
     bool is_pending = false;
 
-    if (is_native(count, requests))
+    if (request_are_native(count, requests))
         return PMPI_Testany(count, requests, index, flag, status);
     for (*index = 0; *index < count; ++*index) {
         struct op *op = op_of(requests[*index]);
@@ -136,7 +136,7 @@ OVERRIDE(MPI_Waitany)(int count, MPI_Request requests[], int *index, MPI_Status 
     struct patience patience = {0};
     int result = MPI_SUCCESS;
 
-    if (is_native(count, requests))
+    if (request_are_native(count, requests))
         return PMPI_Waitany(count, requests, index, status);
     for (int flag = 0;
          (result = layer_MPI_Testany(count, requests, index, &flag, status)) == MPI_SUCCESS &&
@@ -148,7 +148,7 @@ OVERRIDE(MPI_Waitany)(int count, MPI_Request requests[], int *index, MPI_Status 
 OVERRIDE(MPI_Testsome)
 (int count, MPI_Request requests[], int *done, int indices[], MPI_Status statuses[])
 {
-    bool is_ours = !is_native(count, requests);
+    bool is_ours = !request_are_native(count, requests);
     int result = PMPI_Testsome(count, requests, done, indices, statuses);
 
     if (is_ours)
@@ -176,7 +176,7 @@ OVERRIDE(MPI_Waitsome)
     struct patience patience = {0};
     int result = MPI_SUCCESS;
 
-    if (is_native(count, requests))
+    if (request_are_native(count, requests))
         return PMPI_Waitsome(count, requests, done, indices, statuses);
     while ((result = layer_MPI_Testsome(count, requests, done, indices, statuses)) == MPI_SUCCESS &&
            *done == 0)
@@ -198,7 +198,7 @@ OVERRIDE(MPI_Startall)(int count, MPI_Request requests[])
 {
     int result = MPI_SUCCESS;
 
-    if (is_native(count, requests))
+    if (request_are_native(count, requests))
         return PMPI_Startall(count, requests);
     for (int i = 0; i < count && result == MPI_SUCCESS; i++)
         result = layer_MPI_Start(&requests[i]);

@@ -97,8 +97,23 @@ struct span *span_create(MPI_Comm handle, int *worlds, int size, int context,
     return span;
 }
 
+/* Its attributes' destructors may still use it. */
+static int free_handle(struct span *span)
+{
+    int result = PMPI_Comm_free(&(MPI_Comm){span->handle});
+
+    if (result == MPI_SUCCESS) {
+        HASH_DEL(layer.spans, span); /* NOLINT(clang-analyzer-core.*): it is in there */
+        PMPI_Comm_free(&span->inner);
+        span->handle = MPI_COMM_WORLD; /* for the errors of transfers that outlive it */
+    }
+    return result;
+}
+
 void span_release(struct span *span)
 {
+    if (span->users == 1 && span->is_given_up)
+        free_handle(span);
     if (--span->users > 0)
         return;
     for (int i = 0; i < span->part_count; i++)
@@ -232,17 +247,18 @@ OVERRIDE(MPI_Comm_create)(MPI_Comm comm, MPI_Group group, MPI_Comm *newcomm)
     return split(span, color, key, false, newcomm);
 }
 
-/* Its attributes' destructors may still use it. */
 OVERRIDE(MPI_Comm_free)(MPI_Comm *comm)
 {
     struct span *span = span_of(*comm);
-    int result = PMPI_Comm_free(comm);
 
-    if (span && result == MPI_SUCCESS) {
-        HASH_DEL(layer.spans,
-                 span); /* NOLINT(clang-analyzer-core.NullDereference): it is in there */
-        PMPI_Comm_free(&span->inner);
-        span->handle = MPI_COMM_WORLD; /* for the errors of transfers that outlive it */
+    if (!span || span == layer.world)
+        return PMPI_Comm_free(comm);
+    span->is_given_up = op_is_any_persistent(span);
+
+    int result = span->is_given_up ? MPI_SUCCESS : free_handle(span);
+
+    if (result == MPI_SUCCESS) {
+        *comm = MPI_COMM_NULL;
         span_release(span);
     }
     return result;
