@@ -55,3 +55,12 @@ bool local_await(int socket, short events, int timeout_ms)
 
     return TEMP_FAILURE_RETRY(poll(&watched, 1, timeout_ms)) > 0;
 }
+
+bool local_is_own(int socket)
+{
+    struct ucred peer;
+    socklen_t length = sizeof(peer);
+
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
+           peer.uid == geteuid();
+}

@@ -19,6 +19,9 @@ int local_send(int socket, const void *bytes, size_t length, const int *fds, siz
  */
 ssize_t local_receive(int socket, void *bytes, size_t size, int *fds, size_t fd_count, int flags);
 
+/* Whether the other end is our own user's. */
+bool local_is_own(int socket);
+
 /* Wait for one of poll's events, or a hang-up; with events 0, for a hang-up only. */
 bool local_await(int socket, short events, int timeout_ms);
 

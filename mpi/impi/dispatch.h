@@ -11,8 +11,7 @@ enum {
     DISPATCH_FD_AGENT = 3,
     DISPATCH_FD_HOSTS, /* listeners */
     DISPATCH_FD_RANKS,
-    DISPATCH_FD_ATLAS,
-    DISPATCH_FD_END
+    DISPATCH_FD_ATLAS
 };
 
 enum dispatch_kind {

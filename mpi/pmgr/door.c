@@ -1,5 +1,6 @@
 #include "mpi/pmgr/door.h"
 
+#include "common/local.h"
 #include "common/loop.h"
 #include "mpi/pmgr/tcp.h"
 #include "mpi/pmgr/wire.h"
@@ -155,12 +156,7 @@ static void on_patience_over(EVENT_UNUSED, void *arg)
 
 static struct gate_caller check_unix_caller(int fd)
 {
-    struct ucred peer;
-    socklen_t length = sizeof(peer);
-    bool ours =
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && peer.uid == geteuid();
-
-    return (struct gate_caller){.proof = ours ? GATE_OWNER : GATE_STRANGER};
+    return (struct gate_caller){.proof = local_is_own(fd) ? GATE_OWNER : GATE_STRANGER};
 }
 
 static void stop_accepting(struct door *door, const char *why)

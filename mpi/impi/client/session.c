@@ -97,7 +97,7 @@ int session_doze(bool (*holds)(void *arg), void *arg, long timeout_us)
 
 int session_await(bool (*holds)(void *arg), void *arg, bool may_block)
 {
-    for (uint64_t idle_since_us = 0; !holds(arg);) {
+    for (uint64_t idle_since_us = 0; !holds || !holds(arg);) {
         int result = step();
 
         if (result == 0 && !may_block)
@@ -120,8 +120,6 @@ static int call_relay(struct duct_welcome *welcome, int fds[DUCT_FDS])
     const char *door = getenv(DUCT_VARIABLE);
     char *name = NULL;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    struct ucred relay;
-    socklen_t length = sizeof(relay);
 
     if (!door)
         return session_refuse(IMPI_ERROR_BROKEN,
@@ -135,8 +133,7 @@ static int call_relay(struct duct_welcome *welcome, int fds[DUCT_FDS])
     if (world.socket < 0 ||
         connect(world.socket, (struct sockaddr *)&address,
                 (socklen_t)(sizeof(sa_family_t) + 1 + strlen(address.sun_path + 1))) < 0 ||
-        getsockopt(world.socket, SOL_SOCKET, SO_PEERCRED, &relay, &length) < 0 ||
-        relay.uid != geteuid() || local_send(world.socket, &hello, sizeof(hello), NULL, 0) < 0)
+        !local_is_own(world.socket) || local_send(world.socket, &hello, sizeof(hello), NULL, 0) < 0)
         return session_refuse(IMPI_ERROR_BROKEN, "cannot reach this node's relay: %m");
     if (!local_await(world.socket, POLLIN, WELCOME_TIMEOUT_MS) ||
         local_receive(world.socket, welcome, sizeof(*welcome), fds, DUCT_FDS, 0) !=

@@ -71,14 +71,11 @@ void ranks_prepare(struct relay *relay)
 
 void ranks_accept(struct relay *relay)
 {
-    struct ucred caller;
-    socklen_t length = sizeof(caller);
     int fd = accept4(DISPATCH_FD_RANKS, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
     if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED)
         relay_fail(DISPATCH_CAUSE, DISPATCH_NODE, "cannot let a rank in: %m");
-    if (fd >= 0 && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &caller, &length) == 0 &&
-        caller.uid == geteuid())
+    if (fd >= 0 && local_is_own(fd))
         relay_watch(relay, EPOLL_CTL_ADD, fd, EPOLLIN, SOURCE_CALLER, (uint32_t)fd);
     else if (fd >= 0)
         close(fd);

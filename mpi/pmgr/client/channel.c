@@ -1,5 +1,6 @@
 #include "mpi/pmgr/client/channel.h"
 
+#include "common/local.h"
 #include "mpi/pmgr/client/pmgr_collective_common.h"
 #include "mpi/pmgr/wire.h"
 
@@ -45,8 +46,6 @@ static int connect_to_agent(const char *name)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     size_t length = strnlen(name, sizeof(address.sun_path) - 1);
-    struct ucred peer;
-    socklen_t peer_length = sizeof(peer);
 
     memcpy(address.sun_path + 1, name, length);
 
@@ -56,8 +55,7 @@ static int connect_to_agent(const char *name)
     if (fd < 0) {
         pmgr_error("cannot reach its node's agent: %m. A rank must share the node's network "
                    "namespace");
-    } else if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_length) < 0 ||
-               peer.uid != geteuid()) {
+    } else if (!local_is_own(fd)) {
         pmgr_error("its node's agent belongs to another user. A rank must keep its user id");
         close(fd);
         return -1;
