@@ -1,5 +1,6 @@
 #include "cli/placement.h"
 
+#include "common/file.h"
 #include "common/must.h"
 #include "common/text.h"
 #include "mpi/spawn/hosts.h"
@@ -69,20 +70,11 @@ static int read_hostfile(struct hosts *hosts, const char *directory, struct erro
     snprintf(path, sizeof(path), "%s/%s", is_relative ? directory : "",
              hosts->source + (hosts->source[0] == '/'));
 
-    FILE *file = fopen(path, "re");
-    char *text = must_have(malloc(HOSTFILE_MAX + 1));
-    size_t length = file ? fread(text, 1, HOSTFILE_MAX + 1, file) : 0;
-    int result = 0;
+    struct buffer *contents = file_read(path, HOSTFILE_MAX, err);
+    const char *text = contents ? file_text(contents, err) : NULL;
+    int result = text ? hosts_parse(text, true, add_entry, hosts, err) : -1;
 
-    if (!file || ferror(file))
-        result = error_set(err, "cannot read it: %m");
-    else if (length > HOSTFILE_MAX)
-        result = error_set(err, "it is longer than %d MiB", HOSTFILE_MAX >> 20);
-    else
-        result = hosts_parse(text, length, true, add_entry, hosts, err);
-    if (file)
-        fclose(file);
-    free(text);
+    buffer_release(contents);
     return result;
 }
 
@@ -99,7 +91,7 @@ static int choose_hosts(struct hosts *hosts, const char *source, const char *dir
     *hosts = (struct hosts){.allocation = hosts->allocation, .source = source};
 
     int result = is_file ? read_hostfile(hosts, directory, &why)
-                         : hosts_parse(source, strlen(source), false, add_entry, hosts, &why);
+                         : hosts_parse(source, false, add_entry, hosts, &why);
 
     hosts->err = NULL;
     if (result == 0 && hosts->count > 0)

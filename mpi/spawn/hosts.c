@@ -8,7 +8,6 @@
 #include <string.h>
 
 #define SPACE " \t\r"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* A comma ends an entry, unless it is in a range. */
 static char *take_entry(char **rest)
@@ -88,21 +87,17 @@ static int parse_line(char *line, hosts_visitor *visit, void *arg, struct error 
     return 0;
 }
 
-int hosts_parse(const char *text, size_t length, bool is_file, hosts_visitor *visit, void *arg,
-                struct error *err)
+int hosts_parse(const char *text, bool is_file, hosts_visitor *visit, void *arg, struct error *err)
 {
-    char *copy = must_have(strndup(text, length));
-    char *rest = copy + (strncmp(copy, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
-    const char *line_end = strchr(copy, '\n') ? "\n" : "\r";
+    char *copy = must_have(strdup(text));
+    char *rest = copy;
     struct error why;
     unsigned number = 0;
     int result = 0;
 
-    if (strlen(copy) < length)
-        result = error_set(err, "it is not plain text; save it as ASCII or UTF-8, not UTF-16");
     while (result == 0 && rest) {
         number++;
-        if (parse_line(strsep(&rest, line_end), visit, arg, &why) < 0)
+        if (parse_line(strsep(&rest, "\n"), visit, arg, &why) < 0)
             result = is_file ? error_set(err, "line %u: %s", number, why.text)
                              : error_set(err, "%s", why.text);
     }

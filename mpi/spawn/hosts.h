@@ -12,7 +12,6 @@
 typedef int hosts_visitor(void *arg, const char *name, uint32_t slots, struct error *err);
 
 /* An error begins "line 3: " if the text is a file's. */
-int hosts_parse(const char *text, size_t length, bool is_file, hosts_visitor *visit, void *arg,
-                struct error *err);
+int hosts_parse(const char *text, bool is_file, hosts_visitor *visit, void *arg, struct error *err);
 
 #endif

@@ -70,8 +70,7 @@ void fuzz_one(struct reader input)
     struct buffer *plan = plan_from_text(text);
     struct error err;
 
-    fuzz_succeeds(hosts_parse((const char *)input.next, input.left, true, on_host, NULL, &err),
-                  &err);
+    fuzz_succeeds(hosts_parse(text, true, on_host, NULL, &err), &err);
     try_plan(input);
     try_plan(reader_in(plan));
     try_multi_prog(text);
