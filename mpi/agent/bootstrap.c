@@ -158,7 +158,8 @@ void bootstrap_admit(struct bootstrap *bootstrap, const struct control_task *tas
 
     if (!bootstrap->pmi)
         return;
-    world->tasks[task->local] = (struct world_task){task->pid, task->application, false};
+    world->tasks[task->local] =
+        (struct world_task){.pid = task->pid, .application = task->application};
     world->started_count++;
     bootstrap->has_foresight |= task->local == 0;
     if (task->wants.topology)
@@ -206,6 +207,7 @@ void bootstrap_exited(struct bootstrap *bootstrap, uint32_t local, int status)
 
     if (bootstrap->pmi) {
         bootstrap->world.started_count += bootstrap->world.tasks[local].pid == 0;
+        bootstrap->world.tasks[local].has_exited = true;
         bootstrap->has_foresight |= local == 0;
         liaison_resume(bootstrap->pmix);
         pmi_sockets_exited(bootstrap->pmi, local, status);

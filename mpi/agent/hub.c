@@ -21,7 +21,7 @@ void hub_open(struct hub *hub, struct tree *tree, const struct doorbell_place *p
         switchboard_create(parts.base, parts.setup->job, place, hub->post);
     switchboard_on_gone(hub->switchboard, on_gone, hub);
     hub->registry = registry_create(parts.base, hub->post, hub->switchboard, place->step);
-    hub->venue = venue_create(parts.base, hub->post, hub->switchboard);
+    hub->venue = venue_create(parts.base, hub->post, hub->switchboard, place->step);
     hub->family = family_create(&parts, ops, arg);
 }
 

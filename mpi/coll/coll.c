@@ -93,6 +93,11 @@ static bool check_nobody_left(struct coll *coll, const struct entry *entry)
     return false;
 }
 
+static int protocol_of(const struct entry *entry)
+{
+    return (entry->call.kind >= PATTERN_PMI_FENCE) + (entry->call.kind >= PATTERN_PMIX_INIT);
+}
+
 static bool check_agreement(struct coll *coll, const struct entry *entry)
 {
     const struct entry *first = &coll->entry;
@@ -103,10 +108,12 @@ static bool check_agreement(struct coll *coll, const struct entry *entry)
         entry->call.size == first->call.size)
         return true;
     tree_fail(coll->tree, FAILURE_CAUSE, 1,
-              "mismatched collectives: %s called %s, but %s called %s. "
-              "Every rank must make the same calls in the same order",
+              "mismatched collectives: %s called %s, but %s called %s. %s",
               label_of(coll, entry->witness).text, pattern_label(&entry->call).text,
-              label_of(coll, first->witness).text, pattern_label(&first->call).text);
+              label_of(coll, first->witness).text, pattern_label(&first->call).text,
+              protocol_of(entry) == protocol_of(first)
+                  ? "Every rank must make the same calls in the same order"
+                  : "Build a step's programs with one MPI, or join separate steps with --impi");
     return false;
 }
 

@@ -41,7 +41,11 @@ static enum outcome run_put(struct session *session)
 
 static enum outcome run_put_on_node(struct session *session)
 {
-    timer_soon(session->server->resume);
+    struct pmi_server *server = session->server;
+
+    for (uint32_t local = 0; local < server->world->local_count; local++)
+        server->sessions[local].awaits_attribute = false;
+    timer_soon(server->resume);
     return put(session, STORE_NODE);
 }
 
@@ -110,6 +114,19 @@ static enum outcome reply_local_ranks(struct session *session, bool only_count)
     return OUTCOME_REPLY;
 }
 
+static bool may_another_put(const struct session *session)
+{
+    const struct pmi_server *server = session->server;
+
+    for (uint32_t local = 0; local < server->world->local_count; local++) {
+        const struct session *other = &server->sessions[local];
+
+        if (other != session && !server->world->tasks[local].has_exited && !other->awaits_attribute)
+            return true;
+    }
+    return false;
+}
+
 static enum outcome run_get_on_node(struct session *session)
 {
     const char *key = session_field(session, "key");
@@ -117,9 +134,18 @@ static enum outcome run_get_on_node(struct session *session)
 
     if (!value && (strcmp(key, "localRanks") == 0 || strcmp(key, "localRanksCount") == 0))
         return reply_local_ranks(session, strcmp(key, "localRanks") != 0);
-    if (!value && text_is_word(session_field(session, "wait"), "true"))
+    session->awaits_attribute = !value && text_is_word(session_field(session, "wait"), "true");
+    if (!session->awaits_attribute)
+        return keys_reply_value(session, value);
+    if (may_another_put(session))
         return OUTCOME_RETRY;
-    return keys_reply_value(session, value);
+
+    char shown_key[80];
+
+    text_escape(shown_key, sizeof(shown_key), key, strlen(key));
+    return session_fail(
+        session, "waits for the node attribute '%s', but no rank on its node is left to put it",
+        shown_key);
 }
 
 static enum outcome enter(struct session *session, enum pattern_kind kind,

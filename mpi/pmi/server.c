@@ -196,6 +196,7 @@ void pmi_server_exited(struct pmi_server *server, uint32_t local, int status)
 {
     struct session *session = &server->sessions[local];
 
+    timer_soon(server->resume);
     if (!session->is_open || session->has_failed)
         return;
 

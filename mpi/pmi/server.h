@@ -1,7 +1,7 @@
 /*
  * The PMI-1 and PMI-2 server for one node's ranks: an engine with no socket inside. Each message
  * shows its own version. A rank's requests are taken one at a time, except that an abort is heard
- * while another thread waits.
+ * while another thread waits for a fence or a letter.
  *
  * Our libraries add two things. With store=1 in its init line, a client is sent the descriptor of
  * the node's store; and a put with quiet=1 gets no reply.

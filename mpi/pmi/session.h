@@ -30,6 +30,7 @@ struct session {
     bool is_open;
     bool has_fenced;
     bool has_failed;
+    bool awaits_attribute;
     struct buffer *puts; /* keys and values since its last fence */
     char *ring_value;
     struct buffer *plan; /* of a spawn whose last command has yet to come */

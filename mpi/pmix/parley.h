@@ -1,7 +1,7 @@
 /*
  * What the agent and rigging-pmix say to each other, in stream.h's frames. The host of libpmix is
- * a process apart, started by a rank's first call: other jobs pay nothing for it, and neither its
- * threads nor its crashes reach the agent.
+ * a process apart, started for a program that links libpmix or calls: other jobs pay nothing for
+ * it, and neither its threads nor its crashes reach the agent.
  */
 #ifndef RIGGING_PMIX_PARLEY_H
 #define RIGGING_PMIX_PARLEY_H

@@ -49,10 +49,12 @@ static void on_message(void *arg, struct link *link, uint32_t type, struct reade
     struct peer *peer = arg;
 
     (void)link;
-    if (type == MESSAGE_GOODBYE && peer->index != TREE_PARENT)
+    if (type == MESSAGE_GOODBYE && peer->index != TREE_PARENT) {
+        tree_parted(peer->mesh->tree, peer->index);
         part_with(peer, NULL);
-    else if (type != MESSAGE_BEAT)
+    } else if (type != MESSAGE_BEAT) {
         tree_receive(peer->mesh->tree, peer->index, type, body);
+    }
 }
 
 static void on_closed(void *arg, struct link *link, const char *why)

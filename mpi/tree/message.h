@@ -4,7 +4,7 @@
 
 enum {
     /* Agents of one step must agree on this. Raise it when any message changes. */
-    MESSAGE_PROTOCOL = 6,
+    MESSAGE_PROTOCOL = 7,
     /* The largest collective, with a header for each rank. */
     MESSAGE_LENGTH_MAX = (1 << 30) + (1 << 28),
 };

@@ -1,7 +1,7 @@
 /*
  * The tree's shape. Nodes take positions in the order in which they join, so a node's parent is
  * always there before it, and the positions form a heap. Position 0, the top, hangs from the root
- * agent in srun, which runs no ranks and sees no collective's data.
+ * agent in srun, which runs no ranks and sees no data of a whole step's collectives.
  */
 #ifndef RIGGING_SHAPE_H
 #define RIGGING_SHAPE_H

@@ -207,6 +207,14 @@ void tree_lost(struct tree *tree, int link, const char *why)
               why);
 }
 
+void tree_parted(struct tree *tree, int child)
+{
+    const struct subscription *subscription = &tree->types[MESSAGE_GOODBYE];
+
+    if (subscription->handler)
+        subscription->handler(subscription->arg, child, &(struct reader){0});
+}
+
 static void pass_through(struct tree *tree, int link, enum message_type type,
                          const struct reader *body)
 {

@@ -79,5 +79,6 @@ bool tree_is_ending(const struct tree *tree);
 void tree_receive(struct tree *tree, int link, uint32_t type, struct reader *body);
 void tree_attached(struct tree *tree, int child);
 void tree_lost(struct tree *tree, int link, const char *why);
+void tree_parted(struct tree *tree, int child); /* for the subscriber to MESSAGE_GOODBYE */
 
 #endif

@@ -2,10 +2,26 @@
 
 #include "common/must.h"
 
+#include <uthash.h>
+
+/* A request that has gone down to a child, who may leave without an answer. */
+struct receipt {
+    struct receipt_key {
+        struct post_address asker;
+        uint32_t box;
+        uint32_t id;
+    } key;
+    struct post_address addressee;
+    int child;
+    UT_hash_handle hh;
+};
+
 struct post {
     struct tree *tree;
     uint32_t step;
     bool has_nodes;
+    bool has_left[SHAPE_FANOUT_MAX]; /* by child */
+    struct receipt *receipts;
     struct buffer *addressees; /* of the circular that comes next */
     struct {
         post_handler *handler;
@@ -66,6 +82,48 @@ static int next_link(struct post *post, struct post_address to)
     return seat ? roster_node(roster, seat->node)->via : TREE_PARENT;
 }
 
+/* NOLINTBEGIN(clang-analyzer-*): it cannot follow uthash */
+static void keep_receipt(struct post *post, const struct letter *request, int child)
+{
+    struct receipt *receipt = must_allocate(1, sizeof(*receipt));
+
+    receipt->key = (struct receipt_key){request->from, request->answer_box, request->id};
+    receipt->addressee = request->to;
+    receipt->child = child;
+    HASH_ADD(hh, post->receipts, key, sizeof(receipt->key), receipt);
+}
+
+static void drop_receipt(struct post *post, struct receipt_key key)
+{
+    struct receipt *receipt = NULL;
+
+    HASH_FIND(hh, post->receipts, &key, sizeof(key), receipt);
+    if (receipt)
+        HASH_DEL(post->receipts, receipt);
+    free(receipt);
+}
+
+static bool on_goodbye(void *arg, int child, struct reader *unused)
+{
+    struct post *post = arg;
+
+    (void)unused;
+    post->has_left[child] = true;
+    for (struct receipt *it = post->receipts, *next = NULL; it; it = next) {
+        const struct letter answer = {it->key.asker, it->key.box, it->addressee, .id = it->key.id,
+                                      .status = POST_MISSING};
+
+        next = it->hh.next;
+        if (it->child != child)
+            continue;
+        HASH_DEL(post->receipts, it);
+        free(it);
+        post_send(post, &answer);
+    }
+    return true;
+}
+/* NOLINTEND(clang-analyzer-*) */
+
 void post_close_nodes(struct post *post)
 {
     post->has_nodes = false;
@@ -79,7 +137,15 @@ bool post_send(struct post *post, const struct letter *letter)
 
     if (link == TREE_SELF)
         return post->boxes[box].handler && post->boxes[box].handler(post->boxes[box].arg, &copy);
-    if (tree_shape(post->tree)->position == SHAPE_ROOT && (link == TREE_PARENT || !post->has_nodes))
+    if (tree_shape(post->tree)->position == SHAPE_ROOT && link == TREE_PARENT)
+        return false;
+    if (link != TREE_PARENT && letter->answer_box != POST_NOBODY) {
+        copy = letter_answer(letter, POST_MISSING, NULL, 0);
+        if (post->has_left[link] || !post->has_nodes)
+            return post_send(post, &copy);
+        keep_receipt(post, letter, link);
+    }
+    if (!post->has_nodes)
         return false;
 
     struct buffer *message = letter_encode(letter);
@@ -93,8 +159,11 @@ static bool on_letter(void *arg, int link, struct reader *message)
 {
     struct letter letter;
 
-    return letter_decode(message, &letter) && next_link(arg, letter.to) != link &&
-           post_send(arg, &letter);
+    if (!letter_decode(message, &letter) || next_link(arg, letter.to) == link)
+        return false;
+    if (link != TREE_PARENT && letter.answer_box == POST_NOBODY)
+        drop_receipt(arg, (struct receipt_key){letter.to, letter.box, letter.id});
+    return post_send(arg, &letter);
 }
 
 /* Deliver it on this node, and tell each child which of the others are beneath it. */
@@ -187,6 +256,7 @@ struct post *post_create(struct tree *tree, uint32_t step)
 
     *post =
         (struct post){.tree = tree, .step = step, .has_nodes = true, .addressees = buffer_create()};
+    tree_subscribe(tree, MESSAGE_GOODBYE, on_goodbye, post);
     tree_subscribe(tree, MESSAGE_LETTER, on_letter, post);
     tree_subscribe(tree, MESSAGE_ADDRESSEES, on_addressees, post);
     tree_subscribe(tree, MESSAGE_CIRCULAR, on_circular, post);
@@ -195,7 +265,10 @@ struct post *post_create(struct tree *tree, uint32_t step)
 
 void post_destroy(struct post *post)
 {
-    if (post)
-        buffer_release(post->addressees);
+    if (!post)
+        return;
+    while (post->receipts)
+        drop_receipt(post, post->receipts->key);
+    buffer_release(post->addressees);
     free(post);
 }

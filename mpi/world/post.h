@@ -16,8 +16,9 @@ enum post_box {
     POST_PEEK,
     POST_PEEKED,
     POST_NEWS,
-    POST_MEET,  /* see venue.h */
-    POST_SPAWN, /* see family.h */
+    POST_MEET,   /* see venue.h */
+    POST_SOUGHT, /* answers to POST_SEEK */
+    POST_SPAWN,  /* see family.h */
     POST_LAUNCHED,
     POST_FAREWELL,
 
@@ -26,6 +27,7 @@ enum post_box {
     POST_PMIX,  /* answers */
     POST_GET,   /* asks for the value of a PMI key */
     POST_FETCH, /* asks for the PMIx data of the rank that it is addressed to */
+    POST_SEEK,  /* asks whether that rank is still there */
 
     POST_BOXES
 };
@@ -71,7 +73,8 @@ void post_close_nodes(struct post *post);
 
 void post_subscribe(struct post *post, enum post_box box, post_handler *handler, void *arg);
 
-/* The addressee's node must have been announced. If it is this one, its handler is called now. */
+/* The addressee's node must have been announced. If it is this one, its handler is called now.
+ * A request for a node that leaves before it answers is answered POST_MISSING. */
 bool post_send(struct post *post, const struct letter *letter);
 
 /* At the root: give one answer to some requests, so that its bytes cross each link only once. */

@@ -4,8 +4,9 @@
  *   POST_PUBLISH    whether the first reading removes them, then names, each with its bytes.
  *                   All are published, or none.
  *   POST_LOOKUP     how many to wait for, for how many seconds (0 for no limit), then names.
- *                   The answer has each that was found, its publisher's step and rank, and its
- * bytes. POST_UNPUBLISH  names; with none, all of the sender's.
+ *                   The answer has each that was found, its publisher's step and rank, and
+ *                   its bytes.
+ *   POST_UNPUBLISH  names; with none, all of the sender's.
  *
  * A name stays with its publisher's step. A look-up that fails here is put to the job's other
  * steps, as POST_PEEK, and again whenever one of them sends POST_NEWS of a publication.

@@ -33,6 +33,7 @@ struct peer {
     struct switchboard *board;
     uint32_t step;
     enum peer_state state;
+    bool was_open;
     struct doorbell *doorbell;
     struct link *link;
     TAILQ_HEAD(, errand) errands;
@@ -163,6 +164,7 @@ static void open_peer(struct peer *peer, struct link *link)
 
     peer->link = link;
     peer->state = PEER_OPEN;
+    peer->was_open = true;
     link_hand_over(link, &ops, peer);
     net_keep_alive(link_fd(link), KEEP_ALIVE_S);
     send_errands(peer, TAILQ_FIRST(&peer->errands));
@@ -203,7 +205,9 @@ void switchboard_dial(struct switchboard *board, uint32_t step, uint32_t srun_pi
     struct doorbell_place place = board->site;
     struct peer *peer = find(board, step);
 
-    if (step == board->site.step || (peer && peer->state != PEER_SOUGHT))
+    /* Slurm lists a step before its root agent listens. */
+    if (step == board->site.step ||
+        (peer && peer->state != PEER_SOUGHT && (peer->state != PEER_GONE || peer->was_open)))
         return;
     place.step = step;
     place.srun_pid = srun_pid;

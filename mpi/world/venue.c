@@ -8,8 +8,14 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+enum {
+    SEARCH_PERIOD_MS = 1000,
+    SEARCH_WIDTH = 1024 /* members at a time */
+};
+
 struct delegation {
     uint32_t step;
+    uint32_t ranks; /* 0 until one of them has come */
     uint32_t present;
     bool is_whole;
 };
@@ -25,12 +31,16 @@ struct meeting {
     struct delegation *steps;
     size_t step_count;
     struct event *deadline;
+    uint32_t number;
+    struct event *search;
+    uint64_t sought; /* so far */
 };
 
 struct venue {
     struct event_base *base;
     struct post *post;
     const struct switchboard *board;
+    uint32_t step;
     uint32_t called;
     TAILQ_HEAD(, meeting) meetings; /* the oldest first */
 };
@@ -39,6 +49,7 @@ static void discard(struct meeting *meeting)
 {
     TAILQ_REMOVE(&meeting->venue->meetings, meeting, entry);
     event_free(meeting->deadline);
+    event_free(meeting->search);
     buffer_release(meeting->name);
     buffer_release(meeting->data);
     free(meeting->guests);
@@ -57,6 +68,65 @@ static void adjourn(struct meeting *meeting, enum post_status status)
 static void on_deadline(EVENT_UNUSED, void *meeting)
 {
     adjourn(meeting, POST_TIMED_OUT);
+}
+
+/* The next in turn. Where a step is there whole, each round takes another of its ranks. */
+static struct post_address choose(struct meeting *meeting, struct reader members, size_t count)
+{
+    uint64_t turn = meeting->sought++;
+
+    reader_take(&members, turn % count * sizeof(struct post_address));
+
+    struct post_address member = {.step = reader_u32(&members)};
+
+    member.rank = reader_u32(&members);
+    for (size_t i = 0; i < meeting->step_count && member.rank > INT32_MAX; i++) {
+        if (meeting->steps[i].step == member.step)
+            member.rank = (uint32_t)(turn / count % MAX(meeting->steps[i].ranks, 1U));
+    }
+    return member;
+}
+
+/* Nobody is told of a rank's exit, so a meeting that is kept waiting asks after its members. */
+static void on_search(EVENT_UNUSED, void *arg)
+{
+    struct meeting *meeting = arg;
+    struct venue *venue = meeting->venue;
+    struct reader members = reader_of(meeting->name->data, meeting->name->length);
+    struct post_address chosen[SEARCH_WIDTH];
+    struct letter letter = {.box = POST_SEEK,
+                            .from = {venue->step, POST_ROOT},
+                            .answer_box = POST_SOUGHT,
+                            .id = meeting->number};
+    uint64_t ranks = 0;
+
+    reader_string(&members);
+    for (size_t i = 0; i < meeting->step_count; i++)
+        ranks += MAX(meeting->steps[i].ranks, 1U);
+
+    size_t count = members.left / sizeof(struct post_address);
+    size_t width = count > 0 ? MIN(MAX(ranks, count), (size_t)SEARCH_WIDTH) : 0;
+
+    timer_start(meeting->search, SEARCH_PERIOD_MS);
+    for (size_t i = 0; i < width; i++)
+        chosen[i] = choose(meeting, members, count);
+    /* An answer may end the meeting at once. */
+    for (size_t i = 0; i < width; i++) {
+        letter.to = chosen[i];
+        post_send(venue->post, &letter);
+    }
+}
+
+static bool on_sought(void *arg, struct letter *letter)
+{
+    struct venue *venue = arg;
+    struct meeting *meeting = TAILQ_FIRST(&venue->meetings);
+
+    while (meeting && meeting->number != letter->id)
+        meeting = TAILQ_NEXT(meeting, entry);
+    if (meeting && letter->status == POST_MISSING)
+        adjourn(meeting, POST_MISSING);
+    return true;
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -102,7 +172,10 @@ static struct meeting *find_or_call(struct venue *venue, struct reader steps, st
     for (size_t i = 0; i < meeting->step_count; i++)
         meeting->steps[i].step = reader_u32(&steps);
     meeting->deadline = timer_new(venue->base, on_deadline, meeting);
-    buffer_put_u32(meeting->data, venue->called++);
+    meeting->search = timer_new(venue->base, on_search, meeting);
+    timer_start(meeting->search, SEARCH_PERIOD_MS);
+    meeting->number = venue->called++;
+    buffer_put_u32(meeting->data, meeting->number);
     buffer_put(meeting->name, name.next, name.left);
     TAILQ_INSERT_TAIL(&venue->meetings, meeting, entry);
     return meeting;
@@ -148,8 +221,10 @@ static bool on_meet(void *venue, struct letter *letter)
 
     admit(meeting, letter);
     for (struct delegation *it = meeting->steps; it < meeting->steps + meeting->step_count; it++) {
-        if (it->step == letter->from.step)
-            it->is_whole = (it->present += present) >= ranks;
+        if (it->step != letter->from.step)
+            continue;
+        it->ranks = ranks;
+        it->is_whole = (it->present += present) >= ranks;
     }
     buffer_put(meeting->data, letter->body.next, letter->body.left);
     if (timeout_s > 0 && !timer_running(meeting->deadline))
@@ -159,13 +234,14 @@ static bool on_meet(void *venue, struct letter *letter)
 }
 
 struct venue *venue_create(struct event_base *base, struct post *post,
-                           const struct switchboard *board)
+                           const struct switchboard *board, uint32_t step)
 {
     struct venue *venue = must_allocate(1, sizeof(*venue));
 
-    *venue = (struct venue){.base = base, .post = post, .board = board};
+    *venue = (struct venue){.base = base, .post = post, .board = board, .step = step};
     TAILQ_INIT(&venue->meetings);
     post_subscribe(post, POST_MEET, on_meet, venue);
+    post_subscribe(post, POST_SOUGHT, on_sought, venue);
     return venue;
 }
 

@@ -46,6 +46,18 @@ static bool on_release(void *arg, int link, struct reader *body)
     return link == TREE_PARENT && reader_finished(body);
 }
 
+static bool on_seek(void *arg, struct letter *letter)
+{
+    struct world *world = arg;
+    struct letter answer = letter_answer(letter, POST_OK, NULL, 0);
+
+    for (uint32_t local = 0; local < world->local_count; local++) {
+        if (world_rank(world, local) == letter->to.rank && world->tasks[local].has_exited)
+            answer.status = POST_MISSING;
+    }
+    return post_send(world->post, &answer);
+}
+
 void world_take_seat(struct world *world, struct layout_node seat)
 {
     const struct roster_node *self = tree_node(world->tree, TREE_SELF);
@@ -91,6 +103,7 @@ uint32_t world_application(const struct world *world, uint32_t local)
 void world_open(struct world *world)
 {
     world->post = post_create(world->tree, world->step);
+    post_subscribe(world->post, POST_SEEK, on_seek, world);
     world->name = world_name_of(world->job, world->step);
     world->topology = topology_create(world->base, world->scratch, world->changed, world->arg);
     world->tasks = must_allocate(world->local_count, sizeof(*world->tasks));

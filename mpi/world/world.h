@@ -12,6 +12,7 @@ struct world_task {
     pid_t pid;
     uint32_t application; /* within its heterogeneous part */
     bool owes_init;       /* its parent waits for it to call MPI_Init */
+    bool has_exited;
 };
 
 /* What rigging-child has said, if the step was spawned. */

@@ -32,6 +32,18 @@ load auto
     done
 }
 
+@test "a wait for a node attribute that nobody is left to put" {
+    run auto -N1 -n2 pmi2-play init 0:attributes finalize
+    expect_verdict 1 "rank 0 on n1 waits for the node attribute 'leader'"
+}
+
+@test "a fence of some ranks fails once a member has exited" {
+    run auto -N4 -n4 pmix-play init fence 0:pairs finalize
+    expect '!0' 'rank 0: .*PMIx_Fence'
+    run auto -N4 -n4 pmix-play init fence 1:sleep=1500 pairs say finalize
+    expect_world 4
+}
+
 @test "a timeout lists the missing ranks" {
     for program in pmi2-play pmix-play; do
         run auto --mpi-timeout=1s -N2 --ntasks-per-node=3 $program 1:sleep=60000 5:sleep=60000 init fence say
@@ -50,7 +62,7 @@ load auto
 @test "ranks of different MPIs are told so" {
     printf '%s\n' '0 pmi2-play init fence say' '1 pmix-play init fence say' >programs
     run auto -N2 -n2 --multi-prog programs
-    expect_verdict 1 'mismatched collectives: .*(PMI fence.*PMIx_Init|PMIx_Init.*PMI fence)'
+    expect_verdict 1 'mismatched collectives: .*(PMI fence.*PMIx_Init|PMIx_Init.*PMI fence).*one MPI'
 }
 
 @test "bytes that are not PMI are refused by name" {

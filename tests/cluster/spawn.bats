@@ -105,6 +105,13 @@ PARENT=(srun --mpi=auto -N1 -n1 --ntasks-per-node=1)
     expect_count 4 'merged as . of 4$'
 }
 
+@test "a step is answered by one whose first node has left" {
+    run user salloc --quiet -N4 sh -c ': >up; srun --mpi=auto --overlap pmi2-play init exchange finalize say 3:sleep=60000 >up &
+        until test "$(grep -c ok up)" = 4; do sleep 0.1; done; sleep 0.3
+        srun --mpi=auto --overlap -N1 pmi2-play init peek=0 finalize say; scancel --signal=KILL $SLURM_JOB_ID.0; wait'
+    expect 0 'rank 0 of 1.*ok'
+}
+
 @test "two steps of a job meet through a published port" {
     run in_job sh -c 'srun --mpi=auto --exact -N2 -n2 mpi-spawn connect & sleep 0.5
         srun --mpi=auto --exact -N3 -n3 mpi-spawn accept && wait $!'

@@ -159,6 +159,18 @@ static void do_spawn(const struct step *step)
     CALL(PMI2_Job_Disconnect(job));
 }
 
+/* Ask another step of the job for a key that it lacks. */
+static void do_peek(const struct step *step)
+{
+    char job[64];
+    int length = 0;
+
+    CALL(PMI2_Job_GetId(job, sizeof(job)));
+    snprintf(strchr(job, '@'), 16, "@%d", step->a + 1);
+    play_require(PMI2_KVS_Get(job, 0, "absent", value, sizeof(value), &length) != PMI2_SUCCESS,
+                 step->text);
+}
+
 static void do_spawn_to_start(const struct step *step)
 {
     spawn(step->a, 4, (const char *[]){"clock", "init", "fence", "finalize"}, value);
@@ -206,6 +218,7 @@ int main(int argc, char *argv[])
         {"oddities", do_oddities},
         {"ring", do_ring},
         {"attributes", do_attributes},
+        {"peek", do_peek},
         {"names", do_names},
         {"spawn", do_spawn},
         {"unwrap", do_unwrap},

@@ -62,7 +62,7 @@ static void open_tree(void)
     struct post *post = post_create(tree, 0);
 
     rollcall_create(base, tree);
-    venue_create(base, post, switchboard_create(base, JOB, &(struct doorbell_place){0}, post));
+    venue_create(base, post, switchboard_create(base, JOB, &(struct doorbell_place){0}, post), 0);
     overseer_open(step.overseer, tree);
 }
 
