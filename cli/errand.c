@@ -32,7 +32,7 @@ static error_t parse_shared(int key, char *text, struct argp_state *state)
 
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = errand;
-    } else if (key == 'j') {
+    } else if (key == 'j' || key == 'J') {
         errand->json = true;
     } else if (key == ARGP_KEY_ARG && errand->target.job == 0) {
         if (target_parse(text, &errand->target) < 0)
@@ -115,14 +115,13 @@ static int complain_of_no_step(const struct run *run)
 
     if (run->steps.is_pending)
         warnx("job %u has not started", target->job);
-    else if (run->plan.order.verb == ORDER_WAIT)
-        return EXIT_SUCCESS;
     else if (target->has_step)
         warnx("step %u.%u is not running; squeue --steps lists those that are", target->job,
               target->step);
     else
         warnx("job %u has no step running", target->job);
-    return EXIT_FAILURE;
+    return run->plan.order.verb == ORDER_WAIT && !run->steps.is_pending ? EXIT_SUCCESS
+                                                                        : EXIT_FAILURE;
 }
 
 static int carry_out(struct run *run)
@@ -144,7 +143,8 @@ static int carry_out(struct run *run)
 int errand_run(struct errand *errand, const struct argp *own, int argc, char *argv[])
 {
     static const struct call_ops ops = {on_text, on_ended};
-    static const struct argp_option options[] = {{"json", 'j', NULL, 0, "Print JSON", 0}, {0}};
+    static const struct argp_option options[] = {
+        {"json", 'j', NULL, 0, "Print JSON", 0}, {NULL, 'J', NULL, OPTION_ALIAS, NULL, 0}, {0}};
     const struct argp_child children[] = {{.argp = own}, {0}};
     const struct argp parser = {options, parse_shared, TARGET_FORM, .children = children};
     struct run run = {.errand = errand, .rows = must_have(json_array())};

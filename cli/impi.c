@@ -59,11 +59,12 @@ static int open_port(const struct service *service)
 {
     struct net_address address;
     struct error trouble;
+
+    if (address_of_host(&address, &trouble) < 0)
+        errx(EXIT_FAILURE, "%s", trouble.text);
+
     int listener =
-        address_of_host(&address, &trouble) < 0
-            ? -1
-            : net_listen((struct net_ports){(uint16_t)service->port, (uint16_t)service->port},
-                         &trouble);
+        net_listen((struct net_ports){(uint16_t)service->port, (uint16_t)service->port}, &trouble);
 
     if (listener < 0 && service->port)
         err(EXIT_FAILURE, "cannot listen on port %u", service->port);

@@ -38,6 +38,11 @@ int srig_dispatch(const char *title, const struct srig_command *commands, int ar
     const char *name = argc > 1 ? argv[1] : "";
     char subtitle[32];
 
+    if (argc > 2 && strcmp(name, "help") == 0) {
+        memmove(&argv[1], &argv[2], (size_t)(argc - 2) * sizeof(*argv));
+        argv[argc - 1] = (char *)"--help";
+        name = argv[1];
+    }
     for (const struct srig_command *it = commands; it->name; it++) {
         if (strcasecmp(name, it->name) != 0)
             continue;

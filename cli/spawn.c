@@ -44,6 +44,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         return 0;
     case 'd':
     case 'j':
+    case 'J':
         *(key == 'd' ? &wishes->dry_run : &wishes->json) = true;
         return 0;
     case ARGP_KEY_NO_ARGS:
@@ -64,7 +65,8 @@ static void read_command(int argc, char *argv[], struct wishes *wishes, struct b
         {"wdir", PLAN_WDIR, "DIRECTORY", 0, "Run this command there", 0},
         {"path", PLAN_PATH, "PATH", 0, "Look for this program there first", 0},
         {"dry-run", 'd', NULL, 0, "Print the placement, and start nothing", 0},
-        {"json", 'j', NULL, 0, "Print it as JSON", 0},
+        {"json", 'j', NULL, 0, "With --dry-run: print it as JSON", 0},
+        {NULL, 'J', NULL, OPTION_ALIAS, NULL, 0},
         {0},
     };
     static const struct argp parser = {
@@ -166,6 +168,8 @@ static int carry_out(struct reader plan, const struct wishes *wishes, struct all
     const char *number = plan_find(plan, PLAN_JOB);
     uint32_t job = 0;
 
+    if (wishes->json && !wishes->dry_run)
+        return error_set(err, "--json is for --dry-run's placement; give both, or neither");
     if ((!number || text_parse_number(number, 1, UINT32_MAX, &job) < 0) && !wishes->dry_run)
         return error_set(err, "there is no job; run it under sbatch or salloc");
     if (allocation_load(allocation, job, cpus_per_task(plan), err) < 0 ||

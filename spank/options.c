@@ -157,14 +157,14 @@ static const struct known_option {
 } known[] = {
     {"mpi-timeout", "SLURM_RIGGING_MPI_TIMEOUT", take_mpi_timeout, NEEDS_VALUE, "TIME",
      "With --mpi=auto or pmgr: how long a collective waits for a missing rank."},
-    {"mpi-timing", "SLURM_RIGGING_MPI_TIMING", take_mpi_timing, MAY_HAVE_VALUE, "off",
+    {"mpi-timing", "SLURM_RIGGING_MPI_TIMING", take_mpi_timing, MAY_HAVE_VALUE, "on|off",
      "With --mpi=auto or pmgr: print where start-up time went."},
     {"contain", "SLURM_RIGGING_CONTAIN", take_contain, MAY_HAVE_VALUE, "LIMITS",
      "Contain each rank's process tree, under limits such as mem=2G,procs=64,cpu-time=1h,"
      "wall-time=2h,proc-mem=1G,proc-cpu-time=10m,warn-mem=1G,on-fail=task."},
     {"contain-events", "SLURM_RIGGING_CONTAIN_EVENTS", take_events, NEEDS_VALUE, "FILE",
      "Contain, and append the ranks' events to FILE as JSON lines."},
-    {"contain-report", "SLURM_RIGGING_CONTAIN_REPORT", take_report, MAY_HAVE_VALUE, "off",
+    {"contain-report", "SLURM_RIGGING_CONTAIN_REPORT", take_report, MAY_HAVE_VALUE, "on|off",
      "Contain, and print each rank's accounts at the end."},
     {"impi", "SLURM_RIGGING_IMPI", take_impi, NEEDS_VALUE, "TERMS",
      "Join other jobs in one world: name=NAME,client=0,clients=2, or server=HOST:PORT,client=0."},

@@ -15,7 +15,7 @@ struct herald_ops {
 struct herald *herald_create(struct event_base *base, int agent, const struct herald_ops *ops,
                              void *arg);
 
-/* Whatever is sent keeps its order. These two take over the JSON. */
+/* Whatever is sent keeps its order. The last two take over the JSON. */
 void herald_send(struct herald *herald, const struct bulletin *bulletin);
 void herald_send_event(struct herald *herald, enum bulletin_kind kind, json_t *event);
 void herald_send_row(struct herald *herald, struct bulletin bulletin, json_t *row);

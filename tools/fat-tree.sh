@@ -5,6 +5,8 @@
 # and 0x300000 + N. ibsim attaches its clients to the last host.
 set -euo pipefail
 
+[[ $* =~ ^[0-9]+(\ [0-9]+){2,3}$ ]] || { sed -n '2,3s/^# //p' "$0" >&2 && exit 2; }
+
 awk -v hosts="$1" -v leaves="$2" -v spines="$3" -v pods="${4:-1}" '
 function add(kind, guid, name) {
     id = sprintf("%s-%016x", kind == "Ca" ? "H" : "S", guid)
