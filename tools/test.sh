@@ -37,6 +37,12 @@ on_cluster() {
     ./dev cluster --root "${@:2}" -- bats --tap --timing "$1"
 }
 
+emulated_tests() {
+    local files=tests/cluster/contain-limits.bats
+    [[ -z ${RIGGING_FULL:-} ]] || files=tests/cluster
+    PATIENCE_S=40 ./dev cluster -N2 --vm v2 --root -- bats --tap --timing --filter-tags cgroups "$files"
+}
+
 package_tests() {
     ./dev package >&2 && "${AS_ROOT[@]}" bats --tap --timing tests/package
 }
@@ -72,8 +78,7 @@ all_suites() {
     suite faults on_cluster tests/faults
     wait $!
     cat build/checks.log
-    suite 'containment on cgroup v2, in QEMU' env PATIENCE_S=40 \
-        ./dev cluster -N2 --vm v2 --root -- bats --tap --timing --filter-tags cgroups tests/cluster
+    suite 'containment on cgroup v2, in QEMU' emulated_tests
     suite 'tests with clusters of their own' bats --tap --timing tests/standalone
     [[ -z ${RIGGING_FULL:-} ]] || full_suites
 }

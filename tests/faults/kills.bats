@@ -34,7 +34,7 @@ kill_at_each() {
 }
 
 @test "kill a relay" {
-    kill_at_each 'pids_on n2 -x rigging-relay' 'rigging: .*relay.* n2' joining
+    kill_at_each 'pids_on n2 -x rigging-relay' 'rigging: .*relay.* n2' loading
 }
 
 @test "kill the srun of a spawned step" {
@@ -42,7 +42,7 @@ kill_at_each() {
 }
 
 @test "kill srun" {
-    kill_at_each 'pgrep -of "^srun .*victim"' '' loading
+    kill_at_each 'pgrep -of "^srun .*victim"' '' joining
 }
 
 # Slurm leaves a killed slurmstepd's own socket and cgroups behind.
