@@ -272,7 +272,7 @@ void text_escape(char *out, size_t size, const void *bytes, size_t length)
 
 void text_append(char *out, size_t size, const char *format, ...)
 {
-    size_t used = strlen(out);
+    size_t used = strnlen(out, size); /* a caller may offer less room than an earlier one took */
     va_list args;
 
     va_start(args, format);

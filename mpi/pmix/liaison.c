@@ -84,6 +84,8 @@ static bool hear(struct liaison *liaison, enum parley_type type, struct reader *
 
     switch (type) {
     case PARLEY_READY:
+        if (liaison->store_variables)
+            return false;
         liaison->store_variables = buffer_create();
         buffer_put(liaison->store_variables, body->next, body->left);
         world->changed(world->arg);

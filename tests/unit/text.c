@@ -44,6 +44,16 @@ START_TEST(escaping_leaves_one_printable_line)
     ck_assert_str_eq(out, "abcde");
 }
 
+START_TEST(nothing_is_appended_past_the_room)
+{
+    char out[16] = "abcdef";
+
+    text_append(out, 4, "ghi");
+    ck_assert_str_eq(out, "abcdef");
+    text_append(out, 8, "ghi");
+    ck_assert_str_eq(out, "abcdefg");
+}
+
 START_TEST(rank_lists_are_folded_and_cut)
 {
     uint32_t ranks[100] = {0, 4, 5, 6, 7, 9};
@@ -86,6 +96,7 @@ TCase *text_case(void)
     ADD_TABLE_TEST(tcase, durations_are_read_as_people_write_them, durations);
     ADD_TABLE_TEST(tcase, other_durations_are_refused, bad_durations);
     tcase_add_test(tcase, escaping_leaves_one_printable_line);
+    tcase_add_test(tcase, nothing_is_appended_past_the_room);
     tcase_add_test(tcase, rank_lists_are_folded_and_cut);
     tcase_add_test(tcase, rank_lists_are_read);
     tcase_add_test(tcase, a_reader_stops_at_the_end);
