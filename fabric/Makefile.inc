@@ -49,6 +49,7 @@ endif
 
 noinst_LTLIBRARIES += libboard.la
 libboard_la_SOURCES = \
+	fabric/slurm/adapters.c fabric/slurm/adapters.h \
 	fabric/slurm/board.c fabric/slurm/board.h \
 	fabric/slurm/job.c fabric/slurm/job.h \
 	fabric/slurm/publish.c fabric/slurm/publish.h

@@ -20,6 +20,7 @@ libagent_la_SOURCES = \
 	mpi/coll/coll.c mpi/coll/coll.h \
 	mpi/coll/fate.c mpi/coll/fate.h \
 	mpi/coll/rollcall.c mpi/coll/rollcall.h \
+	mpi/coll/scoreboard.c mpi/coll/scoreboard.h \
 	mpi/coll/stopwatch.c mpi/coll/stopwatch.h \
 	mpi/contain/courier.c mpi/contain/courier.h \
 	mpi/contain/desk.c mpi/contain/desk.h \
@@ -47,6 +48,7 @@ libagent_la_SOURCES = \
 	mpi/pmi/job.c \
 	mpi/pmi/keys.c \
 	mpi/pmi/names.c \
+	mpi/pmi/ring.c \
 	mpi/pmi/server.c mpi/pmi/server.h \
 	mpi/pmi/session.h \
 	mpi/pmi/sockets.c mpi/pmi/sockets.h \

@@ -3,6 +3,7 @@
 #include "cli/fabric/news.h"
 #include "common/clock.h"
 #include "fabric/model/snapshot.h"
+#include "fabric/slurm/adapters.h"
 #include "fabric/sweep/turn.h"
 #include "fabric/sweep/verdict.h"
 #include "fabric/transport/transport.h"
@@ -97,7 +98,7 @@ static int conclude(const struct round *round, struct survey *survey, struct pro
     if (round->tells_slurm && !progress->is_interrupted && board_load(&board, NULL, &trouble) < 0)
         status = fail(&trouble);
     if (board.nodes)
-        publish_map(fabric, &board);
+        adapters_map(fabric, &board);
     verdict_pass(fabric, round->config);
     if (snapshot_save(fabric, round->config->snapshot, &trouble) < 0)
         status = fail(&trouble);

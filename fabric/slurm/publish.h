@@ -11,9 +11,6 @@ struct publication {
     uint32_t spared; /* nodes not drained, as so many are bad that the fault is the fabric's */
 };
 
-/* Give each adapter its node: by description, by the GUIDs that nodes report, or as it was. */
-void publish_map(struct fabric *fabric, const struct board *board);
-
 /* With a NULL fabric, take back everything of ours. */
 int publish(const struct fabric *fabric, const struct config *config, const struct board *board,
             struct publication *done, struct error *err);

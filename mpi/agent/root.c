@@ -4,7 +4,7 @@
 #include "mpi/agent/hub.h"
 #include "mpi/agent/muster.h"
 #include "mpi/coll/rollcall.h"
-#include "mpi/coll/stopwatch.h"
+#include "mpi/coll/scoreboard.h"
 #include "mpi/contain/desk.h"
 #include "mpi/contain/overseer.h"
 #include "mpi/impi/envoy.h"

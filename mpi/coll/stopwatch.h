@@ -1,4 +1,4 @@
-/* Where a step's start-up time went. Each node times its own phases, and the root sums them up. */
+/* Where a step's start-up time went. Each node times its own phases, for the scoreboard. */
 #ifndef RIGGING_STOPWATCH_H
 #define RIGGING_STOPWATCH_H
 
@@ -23,9 +23,5 @@ struct stopwatch {
 /* These accept NULL. Sending needs the node to have been announced. */
 void stopwatch_mark(struct stopwatch *stopwatch, enum stopwatch_phase phase);
 void stopwatch_send(struct stopwatch *stopwatch);
-
-/* At the root. Prints a table once every node's times have come. */
-struct scoreboard *scoreboard_create(struct tree *tree, void (*print)(const char *line));
-void scoreboard_destroy(struct scoreboard *board); /* accepts NULL */
 
 #endif

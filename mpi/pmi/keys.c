@@ -1,4 +1,4 @@
-/* PMI's keys and values: puts, gets and fences; node attributes; and the ring. */
+/* PMI's keys and values: puts, gets, fences and node attributes. */
 #include "common/loop.h"
 #include "common/text.h"
 #include "mpi/pmi/session.h"
@@ -148,8 +148,7 @@ static enum outcome run_get_on_node(struct session *session)
         shown_key);
 }
 
-static enum outcome enter(struct session *session, enum pattern_kind kind,
-                          const struct buffer *input)
+enum outcome keys_enter(struct session *session, enum pattern_kind kind, const struct buffer *input)
 {
     session->has_fenced = true;
     coll_enter(session->server->world->coll, session->local, &(struct pattern_call){.kind = kind},
@@ -162,76 +161,9 @@ static enum outcome run_fence(struct session *session)
     struct buffer *puts = session->puts;
 
     session->puts = buffer_create();
-    enter(session, PATTERN_PMI_FENCE, puts);
+    keys_enter(session, PATTERN_PMI_FENCE, puts);
     buffer_release(puts);
     return OUTCOME_PENDING;
-}
-
-/* Only a node's two ends leave it: its first rank, its count of ranks, and those two values. */
-static enum outcome run_ring(struct session *session)
-{
-    struct pmi_server *server = session->server;
-    uint32_t count = server->world->local_count;
-    struct buffer *ends = buffer_create();
-
-    free(session->ring_value);
-    session->ring_value = must_have(strdup(session_field(session, "ring-left")));
-    if (++server->ring_count == count) {
-        server->ring_count = 0;
-        buffer_put_u32(ends, world_rank(server->world, 0));
-        buffer_put_u32(ends, count);
-        buffer_put_string(ends, server->sessions[0].ring_value);
-        buffer_put_string(ends, server->sessions[count - 1].ring_value);
-    }
-    enter(session, PATTERN_PMI_RING, ends);
-    buffer_release(ends);
-    return OUTCOME_PENDING;
-}
-
-struct neighbours {
-    uint32_t ranks_before;
-    const char *left;
-    const char *right;
-};
-
-/* The ring passes the nodes in the order of their first ranks. Distances wrap round, as it does. */
-static struct neighbours find_neighbours(struct reader pool, uint32_t own)
-{
-    struct neighbours found = {0, "", ""};
-    uint32_t nearest_left = UINT32_MAX;
-    uint32_t nearest_right = UINT32_MAX;
-
-    while (pool.left > 0 && !pool.overrun) {
-        uint32_t first = reader_u32(&pool);
-        uint32_t count = reader_u32(&pool);
-        const char *first_value = reader_string(&pool);
-        const char *last_value = reader_string(&pool);
-
-        found.ranks_before += first < own ? count : 0;
-        if (own - first - 1 <= nearest_left) {
-            nearest_left = own - first - 1;
-            found.left = last_value;
-        }
-        if (first - own - 1 <= nearest_right) {
-            nearest_right = first - own - 1;
-            found.right = first_value;
-        }
-    }
-    return found;
-}
-
-static void complete_ring(struct pmi_server *server, struct reader pool)
-{
-    const struct neighbours beyond = find_neighbours(pool, world_rank(server->world, 0));
-    uint32_t count = server->world->local_count;
-
-    for (struct session *it = server->sessions; it < server->sessions + count; it++) {
-        session_resume_reply(it);
-        session_put_number(it, "ring-count", beyond.ranks_before + it->local);
-        session_put(it, "ring-left", it->local > 0 ? it[-1].ring_value : beyond.left);
-        session_put(it, "ring-right", it->local + 1 < count ? it[1].ring_value : beyond.right);
-        session_send(it, -1);
-    }
 }
 
 /* Every node applies the puts in the same order, so all agree on a key that two ranks gave. */
@@ -256,7 +188,7 @@ static void on_complete(void *server, enum pattern_kind kind, struct buffer *res
                         const struct span *spans)
 {
     (void)spans;
-    (kind == PATTERN_PMI_RING ? complete_ring
+    (kind == PATTERN_PMI_RING ? ring_complete
                               : complete_fence)(server, reader_of(result->data, result->length));
 }
 
@@ -273,6 +205,6 @@ const struct command key_commands[] = {
     {{"barrier_in", "kvs-fence"}, "barrier_out", run_fence, NULL},
     {{NULL, "info-getnodeattr"}, NULL, run_get_on_node, NULL},
     {{NULL, "info-putnodeattr"}, NULL, run_put_on_node, NULL},
-    {{NULL, "ring"}, NULL, run_ring, NULL},
+    {{NULL, "ring"}, NULL, ring_enter, NULL},
     {{NULL, NULL}, NULL, NULL, NULL},
 };

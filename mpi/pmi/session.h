@@ -88,6 +88,11 @@ extern const struct command spawn_commands[];
 void keys_serve(struct pmi_server *server);
 void spawn_serve(struct pmi_server *server);
 
+enum outcome keys_enter(struct session *session, enum pattern_kind kind,
+                        const struct buffer *input);
+enum outcome ring_enter(struct session *session);
+void ring_complete(struct pmi_server *server, struct reader pool);
+
 enum outcome spawn_get_foreign(struct session *session, const char *name, const char *key);
 
 /* An attribute of the job, which a rank can also get as a key. OUTCOME_SILENT if it is not one. */

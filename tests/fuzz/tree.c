@@ -6,6 +6,7 @@
 #include "common/must.h"
 #include "mpi/agent/muster.h"
 #include "mpi/coll/rollcall.h"
+#include "mpi/coll/scoreboard.h"
 #include "mpi/contain/desk.h"
 #include "mpi/contain/overseer.h"
 #include "mpi/impi/embassy.h"

@@ -24,6 +24,7 @@ mpi-calls.h: mpi/impi/layer/calls.awk Makefile
 
 # They take MPI's symbols from the program, and so link no MPI.
 LAYER_FILES = \
+	mpi/impi/layer/batch.c \
 	mpi/impi/layer/blocks.c \
 	mpi/impi/layer/collective.c \
 	mpi/impi/layer/group.c \

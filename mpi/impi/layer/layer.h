@@ -192,7 +192,7 @@ struct scratch {
 
 struct scratch type_scratch(size_t count, MPI_Datatype type);
 
-/* collective.c: a set of transfers that are waited for together. */
+/* batch.c */
 struct batch {
     struct span *span;
     int tag;
@@ -208,7 +208,7 @@ int batch_wait(struct batch *batch);
 void batch_note(struct batch *batch, int result);
 void batch_await_native(struct batch *batch, int result); /* of starting its native request */
 
-/* These fail the step if a client is of another implementation; the second, with over four. */
+/* collective.c: these fail the step if a client is of another make; the second, with over four. */
 void collective_need_ours(const char *call);
 void collective_need_few(const char *call);
 
