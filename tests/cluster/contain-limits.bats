@@ -90,6 +90,26 @@ load contain
     expect_cause 137 'rank 0 on n1: killed for leaving its cgroup'
 }
 
+@test "root does not empty a cgroup that the user has put in place of ours" {
+    [[ -d /sys/fs/cgroup/memory ]] || skip 'needs the memory controller on cgroup v1'
+    start srun --contain=mem=64M -N1 -n2 sh -c 'if test $SLURM_PROCID = 0; then grep :memory: /proc/self/cgroup
+        else until test -e go; do sleep 0.05; done; fi'
+    eventually has_printed :memory:
+    local cgroup guest
+    cgroup=/sys/fs/cgroup/memory/n1$(cut -d : -f 3 started.out)
+    eventually test ! -e "$cgroup"
+    install -d -o user "$cgroup"
+    on_node n1 sleep 61 &>/dev/null &
+    eventually pids_on n1 -fx 'sleep 61'
+    guest=$(pids_on n1 -fx 'sleep 61')
+    UNDO+=("kill $guest; wait $! || true" "find /sys/fs/cgroup/memory -depth -type d -path '*/job_*' -delete")
+    echo "$guest" >"$cgroup/cgroup.procs"
+    touch go
+    finish
+    eventually eval '! pgrep -f ^rigging-warden'
+    [[ $(<"$cgroup/cgroup.procs") == "$guest" ]]
+}
+
 @test "Slurm's binding is kept" {
     run user srun -n2 -N1 --cpu-bind=map_cpu:0,1 --label grep Cpus_allowed_list /proc/self/status
     expect 0
