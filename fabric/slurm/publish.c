@@ -136,20 +136,25 @@ static int send_comment(const struct edition *edition, const struct entry *entry
 }
 
 /* Not if someone has added so much as a word to the reason. */
-static bool is_our_drain(const struct edition *edition, const node_info_t *node)
+static bool is_our_reason(const struct edition *edition, const node_info_t *node)
 {
     char *rest = note_remove(node->reason, edition->tag);
-    bool is_ours = node->node_state & NODE_STATE_DRAIN && rest && !rest[0];
+    bool is_ours = rest && !rest[0];
 
     free(rest);
     return is_ours;
+}
+
+static bool is_our_drain(const struct edition *edition, const node_info_t *node)
+{
+    return node->node_state & NODE_STATE_DRAIN && is_our_reason(edition, node);
 }
 
 static bool needs_drain(const struct edition *edition, const struct entry *entry,
                         const node_info_t *node)
 {
     return entry->verdict >= edition->config->drain && !(node->node_state & NODE_STATE_DRAIN) &&
-           !(node->reason && node->reason[0]);
+           (!node->reason || !node->reason[0] || is_our_reason(edition, node));
 }
 
 static bool needs_resume(const struct edition *edition, const struct entry *entry,

@@ -81,7 +81,9 @@ EOF
 configure_sanitizers() {
     local program options="log_path=$STATE/sanitizer/report:detect_leaks=0:verify_asan_link_order=0"
     mkdir -m 1777 "$STATE/sanitizer"
-    echo "const char *__asan_default_options(void) { return \"$options:handle_sigill=1:handle_segv=0\"; }" |
+    # ibsim's library reads past a buffer of its own.
+    echo "const char *__asan_default_options(void) { return \"$options:handle_sigill=1:handle_segv=0\"; }
+        const char *__asan_default_suppressions(void) { return \"interceptor_via_lib:libumad2sim.so\"; }" |
         cc -shared -fPIC -x c -o "$STATE/tools/options.so" -
     echo "$STATE/tools/options.so" >/etc/ld.so.preload
     for program in /usr/bin/{srun,sbatch,salloc}; do

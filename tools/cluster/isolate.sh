@@ -61,6 +61,7 @@ mount_kernel_views() {
     mount -t proc proc /proc
     listed=$(hierarchies)
     umount --recursive --lazy /sys/fs/cgroup
+    mount -t sysfs sysfs /sys # UCX looks there for this host's interfaces
     [[ $listed == "/sys/fs/cgroup "* ]] || mount -t tmpfs -o mode=755 cgroups /sys/fs/cgroup
     while read -r point controllers _; do
         if [[ $controllers == - ]]; then

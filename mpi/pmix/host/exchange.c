@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+enum {
+    PURPOSE_MAX = PMIX_MAX_NSLEN + 32
+};
+
 static void release(void *buffer)
 {
     buffer_release(buffer);
@@ -124,18 +128,34 @@ static void finish_group(const struct request *request, pmix_status_t status, st
                            release_group_answer, answer);
 }
 
+/* libpmix 5.0.7 may ask twice in a row to destruct a group, and then crashes on a second answer. */
+static bool is_echo(const char *purpose, const void *arg)
+{
+    static char last_purpose[PURPOSE_MAX];
+    static const void *last_arg;
+    bool is_same = arg == last_arg && strcmp(purpose, last_purpose) == 0;
+
+    last_arg = is_same ? NULL : arg;
+    snprintf(last_purpose, sizeof(last_purpose), "%s", purpose);
+    return is_same;
+}
+
 /* From version 5, libpmix must be told the members that it has just given us. */
 static pmix_status_t on_group(pmix_group_operation_t operation, char name[],
                               const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
                               size_t info_count, pmix_info_cbfunc_t callback, void *arg)
 {
+    char purpose[PURPOSE_MAX];
+
+    snprintf(purpose, sizeof(purpose), "group %d %s", operation, name);
+    if (is_echo(purpose, arg) && operation == PMIX_GROUP_DESTRUCT)
+        return PMIX_SUCCESS;
+
     struct group_answer *answer = must_allocate(1, sizeof(*answer));
-    char purpose[PMIX_MAX_NSLEN + 32];
 
     answer->arg = arg;
     PMIx_Info_load(&answer->info[0], PMIX_GROUP_MEMBERSHIP,
                    &(pmix_data_array_t){PMIX_PROC, count, (void *)procs}, PMIX_DATA_ARRAY);
-    snprintf(purpose, sizeof(purpose), "group %d %s", operation, name);
 
     pmix_status_t status = introduce(purpose, procs, count, info, info_count,
                                      &(struct request){finish_group, {.info = callback}, answer});
