@@ -25,7 +25,8 @@ SYSTEM_PACKAGES=(autoconf automake debootstrap libtool pkg-config)
 VM_PACKAGES=(busybox-static cpio kmod qemu-system-x86 xz-utils)
 
 # A trap, as gcc's UBSan would report on a stderr that nobody reads. ASan then reports the trap.
-SANITIZERS='-fsanitize=address,undefined -fsanitize-undefined-trap-on-error'
+# slurmctld loads its plugins again when it is reconfigured, and ASan cannot start twice.
+SANITIZERS='-fsanitize=address,undefined -fsanitize-undefined-trap-on-error -Wl,-z,nodelete'
 
 AS_ROOT=()
 ((EUID == 0)) || AS_ROOT=(sudo --preserve-env)
