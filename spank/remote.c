@@ -294,6 +294,18 @@ static int ask_agent(spank_t spank, const struct control_task *task, struct erro
     return 0;
 }
 
+/* As exec will. Slurm 24.11's handlers would swallow scancel's signal while the task is held here.
+ */
+static void drop_signal_handlers(void)
+{
+    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+
+    for (size_t i = 0; i < sizeof(endings) / sizeof(*endings); i++) {
+        if (signal(endings[i], SIG_DFL) == SIG_IGN)
+            signal(endings[i], SIG_IGN);
+    }
+}
+
 int remote_task_start(spank_t spank)
 {
     if (remote.is_refused)
@@ -309,6 +321,7 @@ int remote_task_start(spank_t spank)
     struct control_task task = describe_task(spank, CONTROL_START);
     struct error err = remote.trouble;
 
+    drop_signal_handlers();
     task.pid = getpid();
     if (remote.started && setup.mpi == CONTROL_MPI_AUTO)
         describe_program(spank, &task);

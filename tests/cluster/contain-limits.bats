@@ -84,8 +84,8 @@ load contain
     expect_none '^writable'
     start_contained mem=64M 1 say=up sleep=60000
     # An admin's move stands in for any way out that a site's permissions leave open.
-    on_node n1 sh -c 'for top in /sys/fs/cgroup/memory /sys/fs/cgroup/init.scope; do
-        test ! -d $top || pgrep -x tree-play >$top/cgroup.procs; done'
+    on_node n1 sh -c 'cd /sys/fs/cgroup; cd memory || cd ".$(cut -d : -f 3 /proc/$(pgrep -ox slurmd)/cgroup)"
+        pgrep -x tree-play >cgroup.procs'
     finish
     expect_cause 137 'rank 0 on n1: killed for leaving its cgroup'
 }

@@ -163,9 +163,8 @@ PLATES=$STATE/home/user/.rigging/impi
     client 0 name=w,clients=3 true
     eventually test -e "$PLATES/w"
     client 1 name=w,clients=3 --job-name=victim true
-    # Until it has given its number, it is a stranger, who may come and go.
     eventually eval '(($(ss -Htni "dport = :$(cut -d " " -f 2 "$PLATES/w")" | grep -c bytes_received) == 2))'
-    sleep 0.5
+    sleep 0.5 # until it has given its number, it is a stranger, who may come and go
     scancel --name=victim
     ended 0
     expect 1 'client 1 at .* (failed|is gone)'

@@ -78,6 +78,14 @@ good_nodes_are() {
     [[ $(field n4 State) != *DRAIN* && -z $(field n4 Comment) ]]
 }
 
+@test "a fault of the whole fabric drains nothing" {
+    configure 'drain = degraded'
+    run srig fabric sweep --rate 4xNDR
+    expect 0 'not draining 3 nodes'
+    [[ -z $(sinfo --noheader --list-reasons) && -z $(good_nodes) ]]
+}
+
+# The last to drain: Slurm 24.11 keeps the admin's reasons that this leaves.
 @test "draining is the site's choice, and only our own drains are undone" {
     configure 'drain = down' 'drain-limit = 50%'
     sweep
@@ -100,13 +108,6 @@ good_nodes_are() {
     scontrol update nodename=n4 state=drain reason="$(sinfo -h -n n4 -o %E) leave it, we are testing"
     sweep --rate 1xHDR
     field_has n4 State DRAIN
-}
-
-@test "a fault of the whole fabric drains nothing" {
-    configure 'drain = degraded'
-    run srig fabric sweep --rate 4xNDR
-    expect 0 'not draining 3 nodes'
-    [[ -z $(sinfo --noheader --list-reasons) && -z $(good_nodes) ]]
 }
 
 @test "a cable's text stays text everywhere" {
