@@ -45,7 +45,8 @@ struct {
     __uint(max_entries, ONCE_SLOTS);
     __uint(key_size, sizeof(__u32));
     __uint(value_size, sizeof(__u64));
-} exits_seen SEC(".maps"), gluttons_seen SEC(".maps");
+} exits_seen SEC(".maps"), gluttons_seen SEC(".maps"),
+    turns SEC(".maps"); /* this one by thread: what a first program has just done for it */
 
 struct probe_node node;
 
@@ -123,6 +124,37 @@ static __always_inline void tell(struct probe_record record, struct task_struct 
     }
 }
 
+/*
+ * From Linux 7.0 a program can be preempted, and until it goes on, its CPU skips it for other
+ * processes. So each count has a second program, which acts only if the first did not.
+ */
+static __always_inline bool takes_turn(enum probe_kind kind, bool is_second)
+{
+    __u32 thread = (__u32)bpf_get_current_pid_tgid();
+    __u32 slot = thread % ONCE_SLOTS;
+    __u64 mark = (__u64)kind << 32 | thread;
+    __u64 *last = bpf_map_lookup_elem(&turns, &slot);
+
+    if (!last)
+        return false;
+
+    bool is_done = is_second && *last == mark;
+
+    *last = is_second ? 0 : mark;
+    return !is_done;
+}
+
+#define TWICE(tracepoint, kind, body)                                                              \
+    TURN(tracepoint, kind, body, first, false) TURN(tracepoint, kind, body, second, true)
+
+#define TURN(tracepoint, kind, body, turn, is_second)                                              \
+    SEC("raw_tp/" tracepoint) int body##_##turn(struct bpf_raw_tracepoint_args *context)           \
+    {                                                                                              \
+        __u32 local = 0;                                                                           \
+        struct probe_rank *rank = current_rank(&local);                                            \
+        return rank && takes_turn(kind, is_second) ? body(context, rank, local) : 0;               \
+    }
+
 #define RECORD(kind, local, pid, value) ((struct probe_record){0, kind, 0, local, pid, value, ""})
 
 static __always_inline __u64 count_process(struct probe_rank *rank)
@@ -136,14 +168,12 @@ static __always_inline __u64 count_process(struct probe_rank *rank)
     return active;
 }
 
-SEC("raw_tp/sched_process_fork")
-int on_fork(struct bpf_raw_tracepoint_args *context)
+static __always_inline int on_fork(struct bpf_raw_tracepoint_args *context, struct probe_rank *rank,
+                                   __u32 local)
 {
     struct task_struct *child = (struct task_struct *)context->args[1];
-    __u32 local = 0;
-    struct probe_rank *rank = current_rank(&local);
 
-    if (!rank || BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
+    if (BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
         return 0;
 
     __u64 active = count_process(rank);
@@ -162,6 +192,8 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     return 0;
 }
 
+TWICE("sched_process_fork", PROBE_FORK, on_fork)
+
 /* Returns the thread's bytes. */
 static __always_inline __u64 count_io(struct probe_rank *rank, struct task_struct *thread, int sign)
 {
@@ -175,15 +207,9 @@ static __always_inline __u64 count_io(struct probe_rank *rank, struct task_struc
     return read_bytes + write_bytes;
 }
 
-SEC("raw_tp/sched_process_exec")
-int on_exec(struct bpf_raw_tracepoint_args *context)
+static __always_inline int on_exec(struct bpf_raw_tracepoint_args *context, struct probe_rank *rank,
+                                   __u32 local)
 {
-    __u32 local = 0;
-    struct probe_rank *rank = current_rank(&local);
-
-    if (!rank)
-        return 0;
-
     int pid = pid_of(context->args[0]);
 
     /* What the task has read and written so far was Slurm's doing. */
@@ -195,16 +221,12 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
     return 0;
 }
 
-SEC("raw_tp/sched_process_exit")
-int on_exit(struct bpf_raw_tracepoint_args *context)
+TWICE("sched_process_exec", PROBE_EXEC, on_exec)
+
+static __always_inline int on_exit(struct bpf_raw_tracepoint_args *context, struct probe_rank *rank,
+                                   __u32 local)
 {
     struct task_struct *thread = (struct task_struct *)context->args[0];
-    __u32 local = 0;
-    struct probe_rank *rank = current_rank(&local);
-
-    if (!rank)
-        return 0;
-
     __u64 io_bytes = count_io(rank, thread, 1);
     struct signal_struct *process = BPF_CORE_READ(thread, signal);
 
@@ -221,6 +243,8 @@ int on_exit(struct bpf_raw_tracepoint_args *context)
     tell(record, thread, is_victim || record.did_much_io || pid == rank->task);
     return 0;
 }
+
+TWICE("sched_process_exit", PROBE_EXIT, on_exit)
 
 static __always_inline __s64 pages_of(struct mm_struct *memory)
 {

@@ -22,8 +22,8 @@ extern const char probe_object[], probe_object_end[];
 enum {
     GATHER_MS = 10,
     DRAIN_RECORDS_MAX = PROBE_RING_BYTES / sizeof(struct probe_record),
-    MAPS = 6,
-    PROGRAMS = 7,
+    MAPS = 7,
+    PROGRAMS = 10,
 };
 
 /* Where the loader leaves its descriptors, in the order of the object's maps and programs. */
