@@ -94,8 +94,9 @@ static void tell_job(const struct check_request *request, const struct note *own
     if (roll && (request->is_first || job_roll_count(roll) <= SMALL_JOB_NODES ||
                  (own && note_find(job.comment, NOTE_TAG, &old) && old.verdict < own->verdict)))
         summarize(&job);
-    /* The others' prologs run beside this one. */
-    if (roll && request->is_first && own && job_roll_count(roll) > 1 && usleep(SECOND_LOOK_US) == 0)
+    /* The others' prologs run beside this one, whose summary may have replaced a newer. */
+    if (roll && own && job_roll_count(roll) > 1 &&
+        (request->is_first ? usleep(SECOND_LOOK_US) == 0 : job_roll_count(roll) <= SMALL_JOB_NODES))
         summarize(&job);
     job_roll_destroy(roll);
     job_clear(&job);

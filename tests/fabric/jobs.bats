@@ -5,7 +5,7 @@
 load fabric
 
 job_says() {
-    scontrol show job "$1" | grep -Eq -- "AdminComment=$2"
+    scontrol show job "$1" | grep AdminComment= | tee /dev/stderr | grep -Eq -- "AdminComment=$2"
 }
 
 # Run a job on the nodes, and leave its number in $job.
