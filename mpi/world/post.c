@@ -129,6 +129,7 @@ void post_close_nodes(struct post *post)
     post->has_nodes = false;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): only for an answer, which wants none */
 bool post_send(struct post *post, const struct letter *letter)
 {
     int link = next_link(post, letter->to);
