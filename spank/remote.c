@@ -1,5 +1,6 @@
 #include "spank/remote.h"
 
+#include "common/array.h"
 #include "common/local.h"
 #include "common/text.h"
 #include "mpi/impi/duct.h"
@@ -300,7 +301,7 @@ static void drop_signal_handlers(void)
 {
     static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
-    for (size_t i = 0; i < sizeof(endings) / sizeof(*endings); i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(endings); i++) {
         if (signal(endings[i], SIG_DFL) == SIG_IGN)
             signal(endings[i], SIG_IGN);
     }

@@ -100,6 +100,13 @@ static bool is_among(const struct port *port, const struct suspects *suspects)
     return false;
 }
 
+/* Is it a linked port of near's, that leads to one of far unless that is NULL? */
+static bool joins(const struct port *port, const struct suspects *near, const struct suspects *far)
+{
+    return port->link && (!near->port || near->port == port->number) &&
+           (!far || is_among(port_peer(port), far));
+}
+
 static bool is_claimed(struct audit *audit, const void *thing, bool claims)
 {
     char key[32] = "";
@@ -120,8 +127,7 @@ static const struct link *search(struct audit *audit, const struct suspects *nea
 
     for (size_t i = 0; i < near->count; i++) {
         FOR_EACH_PORT (port, near->devices[i]) {
-            if (!port->link || (near->port && near->port != port->number) ||
-                (far && !is_among(port_peer(port), far)))
+            if (!joins(port, near, far))
                 continue;
             found = port->link;
             if (!is_claimed(audit, found, false))
@@ -194,8 +200,7 @@ static bool claim_start(struct audit *audit, const struct suspects ends[2], bool
 {
     for (size_t i = 0; i < ends[fewer].count; i++) {
         FOR_EACH_PORT (port, ends[fewer].devices[i]) {
-            if (port->link && is_among(port, &ends[fewer]) &&
-                is_among(port_peer(port), &ends[!fewer]) &&
+            if (joins(port, &ends[fewer], &ends[!fewer]) &&
                 !is_claimed(audit, fewer ? port_peer(port) : port, true))
                 return true;
         }
