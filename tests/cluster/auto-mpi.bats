@@ -84,8 +84,6 @@ ranks_together() {
 }
 
 @test "conda-forge's MPIs" {
-    # An MPICH that is killed leaves its own files.
-    UNDO+=("for node in n1 n2; do on_node \$node sh -c 'rm -f /dev/shm/mpich_*'; done")
     for name in mpich openmpi mvapich; do
         build_with_conda "$name" mpi-play
         run auto -N4 --ntasks-per-node=2 "./$name" init names "${WORK_AND_END[@]}"

@@ -20,7 +20,7 @@ teardown() {
     for undo in "${UNDO[@]}" "${LAST_UNDO:-}"; do eval "$undo"; done
     cp "$WORK/.plugstack.conf" /etc/slurm/plugstack.conf
     cd / && rm -rf "$WORK"
-    if ! eventually cluster_is_clean; then
+    if ! eventually is_clean_but_for_mpis; then
         leftovers
         scancel --partition=all
         find /sys/fs/cgroup -depth -type d \( -path '*/job_*' -o -path '*/step_*' -o -name 'rigging.*' \) -delete
@@ -45,6 +45,13 @@ leftovers() {
 
 cluster_is_clean() {
     [[ -z $(leftovers 2>/dev/null) ]]
+}
+
+# An MPI that is killed as it starts has no chance to remove its own files, under any launcher.
+is_clean_but_for_mpis() {
+    xargs -I {} find /proc/{}/root/dev/shm -maxdepth 1 \( -name 'ucx_shm_*' -o -name 'mpich_*' \) -delete \
+        < <(cat "$STATE"/nodes/*)
+    cluster_is_clean
 }
 
 as() {
