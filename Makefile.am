@@ -7,7 +7,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) $(EVENT_CFLAGS) $(MUNGE_CFLAGS) \
 	-DBIN_DIR='"$(bindir)"' -DPMI_LIBRARY_DIR='"$(pmidir)"' \
 	-DLAYER_DIR='"$(layerdir)"' \
 	-DFABRIC_CONFIG='"$(fabricconf)"' -DFABRIC_STATE_DIR='"$(localstatedir)/lib/$(PACKAGE)"'
-AM_CFLAGS = -std=gnu11 $(WARNINGS) $(WERROR) -fstack-protector-strong
+AM_CFLAGS = -std=gnu23 $(GCC_CFLAGS) $(WARNINGS) $(WERROR) -fstack-protector-strong
 AM_LDFLAGS = -Wl,-z,relro -Wl,--as-needed
 
 FILL_IN = sed $(foreach it,VERSION bindir docdir fabricconf pkgdatadir plugindir pmidir slurmconfdir, \

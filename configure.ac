@@ -1,4 +1,4 @@
-AC_PREREQ([2.69])
+AC_PREREQ([2.71])
 AC_INIT([slurm-rigging], [0.1.0])
 AC_CONFIG_SRCDIR([spank/rigging.c])
 AC_CONFIG_AUX_DIR([build-aux])
@@ -6,7 +6,13 @@ AC_CONFIG_MACRO_DIR([m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
-AC_PROG_CC
+AC_PROG_CC([gcc-16 gcc])
+dnl Clang builds the fuzzers.
+AC_CHECK_DECL([__clang__], [], [
+    AC_COMPILE_IFELSE([AC_LANG_SOURCE([[static_assert(__GNUC__ >= 16);]])], [],
+        [AC_MSG_ERROR([$CC is not GCC 16 or later: install that, and name it with CC=])])
+    dnl Structures cross sockets whole, and their padding must not carry root's stack.
+    AC_SUBST([GCC_CFLAGS], [-fzero-init-padding-bits=all])])
 AM_PROG_AR
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
@@ -57,8 +63,9 @@ AC_ARG_VAR([OPAMGT_CFLAGS], [C compiler flags for libopamgt])
 : ${OPAMGT_CFLAGS="-isystem /usr/include/opamgt -DIB_STACK_OPENIB"}
 
 AC_ARG_VAR([CLANG], [the compiler for BPF programs])
-AC_CHECK_PROG([CLANG], [clang], [clang])
-AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is missing: install clang])])
+AC_CHECK_PROGS([CLANG], [clang-22 clang])
+AS_IF([echo 'static_assert(true);' | $CLANG -target bpf -std=gnu23 -fsyntax-only -x c - 2>&AS_MESSAGE_LOG_FD], [],
+    [AC_MSG_ERROR([a clang that knows C23 is missing: install clang-22 (Debian) or clang (RPM)])])
 
 dnl The layer of --impi is built for each MPI that is here.
 PKG_CHECK_MODULES([MPICH], [mpich], [have_mpich=yes], [have_mpich=no])

@@ -10,7 +10,7 @@
 /* NOLINTBEGIN(clang-analyzer-*): it cannot follow uthash */
 static struct allocation_node *find_exactly(const struct allocation *allocation, const char *name)
 {
-    struct allocation_node *node = NULL;
+    struct allocation_node *node = nullptr;
 
     HASH_FIND_STR(allocation->nodes, name, node);
     return node;
@@ -30,7 +30,7 @@ void allocation_clear(struct allocation *allocation)
     struct allocation_node *node = allocation->nodes;
 
     HASH_CLEAR(hh, allocation->nodes);
-    for (struct allocation_node *next = NULL; node; node = next) {
+    for (struct allocation_node *next = nullptr; node; node = next) {
         next = node->hh.next;
         free(node->name);
         free(node);
@@ -51,7 +51,7 @@ struct allocation_node *allocation_find(struct allocation *allocation, const cha
     if (node || allocation->job == 0)
         return node ? node : add(allocation, name, UINT32_MAX);
     if (!cluster && slurm_load_node(0, &cluster, SHOW_ALL) != SLURM_SUCCESS)
-        return NULL;
+        return nullptr;
     for (const node_info_t *it = cluster->node_array;
          !node && it < cluster->node_array + cluster->record_count; it++) {
         if (it->name && (is_same_host(it->name, name) || is_same_host(it->node_hostname, name)))
@@ -98,7 +98,7 @@ static int count_tasks(void *arg, const char *name)
 /* Slurm gives a step all of a node's CPUs unless it is told otherwise, so its tasks are counted. */
 static void count_steps(struct allocation *allocation)
 {
-    job_step_info_response_msg_t *steps = NULL;
+    job_step_info_response_msg_t *steps = nullptr;
 
     if (compat_load_steps(allocation->job, &steps) != SLURM_SUCCESS)
         return;
@@ -106,7 +106,8 @@ static void count_steps(struct allocation *allocation)
          it++) {
         bool is_counted = it->step_id.job_id == allocation->job &&
                           it->step_id.step_id <= SLURM_MAX_NORMAL_STEP_ID;
-        slurm_step_layout_t *layout = is_counted ? slurm_job_step_layout_get(&it->step_id) : NULL;
+        slurm_step_layout_t *layout =
+            is_counted ? slurm_job_step_layout_get(&it->step_id) : nullptr;
 
         if (!layout)
             continue;
@@ -119,7 +120,7 @@ static void count_steps(struct allocation *allocation)
 
 static void find_part(struct allocation *allocation)
 {
-    job_info_msg_t *jobs = NULL;
+    job_info_msg_t *jobs = nullptr;
 
     if (compat_load_job(allocation->job, &jobs) != SLURM_SUCCESS)
         return;
@@ -135,12 +136,12 @@ static void find_part(struct allocation *allocation)
 int allocation_load(struct allocation *allocation, uint32_t job, uint32_t cpus_per_task,
                     struct error *err)
 {
-    resource_allocation_response_msg_t *granted = NULL;
+    resource_allocation_response_msg_t *granted = nullptr;
 
     *allocation = (struct allocation){.job = job};
     if (job == 0)
         return 0;
-    slurm_init(NULL);
+    slurm_init(nullptr);
     if (compat_load_allocation(job, &granted) != SLURM_SUCCESS)
         return error_set(err, "cannot find the nodes of job %u: %s", job, slurm_strerror(errno));
     compat_expand_hosts(granted->node_list, add_granted,

@@ -4,7 +4,6 @@
 
 #include "common/error.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <uthash.h>
 
@@ -26,7 +25,8 @@ int allocation_load(struct allocation *allocation, uint32_t job, uint32_t cpus_p
                     struct error *err);
 void allocation_clear(struct allocation *allocation);
 
-/* By Slurm's name for it or its host name, in any case and with any domain. NULL if there is none.
+/* By Slurm's name for it or its host name, in any case and with any domain. nullptr if there is
+ * none.
  */
 struct allocation_node *allocation_find(struct allocation *allocation, const char *name);
 

@@ -39,11 +39,10 @@ static void expect_answer(struct call *call)
         timer_start(call->deadline, ANSWER_TIMEOUT_S * 1000);
 }
 
-static void on_message(void *arg, struct link *link, uint32_t type, struct reader *body)
+static void on_message(void *arg, struct link *, uint32_t type, struct reader *body)
 {
     struct call *call = arg;
 
-    (void)link;
     if (type == MESSAGE_ROW || type == MESSAGE_EVENTS) {
         call->plan->ops->text(call->plan->arg, reader_string(body));
         expect_answer(call);
@@ -54,11 +53,10 @@ static void on_message(void *arg, struct link *link, uint32_t type, struct reade
     }
 }
 
-static void on_lost(void *call, struct link *link, const char *why)
+static void on_lost(void *call, struct link *, const char *why)
 {
     struct error err;
 
-    (void)link;
     error_set(&err, "lost the agent beside its srun: %s", why);
     end(call, CALL_BROKEN, err.text);
 }
@@ -86,7 +84,7 @@ static void on_answer(void *arg, struct link *link, const char *why)
     expect_answer(call);
 }
 
-static void on_deadline(EVENT_UNUSED, void *arg)
+static void on_deadline(int, short, void *arg)
 {
     struct call *call = arg;
 

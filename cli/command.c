@@ -5,7 +5,7 @@
 
 int command_run(const char *line, struct error *output)
 {
-    FILE *answer = popen(line, "re"); /* NOLINT(cert-env33-c): the text is fixed */
+    FILE *answer = popen(line, "re"); /* NOLINT(*-env33-c,*-command-processor): fixed text */
 
     if (!answer)
         return error_set(output, "cannot run a shell: %m");

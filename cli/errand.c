@@ -53,7 +53,7 @@ static void on_text(void *arg, const char *text)
     if (run->errand->on_events)
         run->errand->on_events(run->errand, text);
     else
-        json_array_append_new(run->rows, json_loads(text, 0, NULL));
+        json_array_append_new(run->rows, json_loads(text, 0, nullptr));
 }
 
 /* A step that has just ended is no fault; nor is one that is not contained, beside one that is. */
@@ -77,9 +77,8 @@ static void on_ended(void *arg, const struct target_step *step, enum call_end en
         call_start(&run->plan, &run->steps.all[run->started++]);
 }
 
-static void on_timeout(EVENT_UNUSED, void *arg)
+static void on_timeout(int, short, void *)
 {
-    (void)arg;
     errx(SRIG_EXIT_TIMEOUT, "timed out; srig ps shows what is still running");
 }
 
@@ -87,7 +86,7 @@ static void on_timeout(EVENT_UNUSED, void *arg)
 static int become_owner(const struct target_steps *steps, struct error *err)
 {
     if (geteuid() == steps->uid ||
-        (setgroups(0, NULL) == 0 && setgid(steps->gid) == 0 && setuid(steps->uid) == 0))
+        (setgroups(0, nullptr) == 0 && setgid(steps->gid) == 0 && setuid(steps->uid) == 0))
         return 0;
     return error_set(err, "cannot act as user %u: %m", steps->uid);
 }
@@ -96,7 +95,7 @@ static void call_steps(struct run *run)
 {
     enum order_verb verb = run->plan.order.verb;
     size_t at_once = verb == ORDER_WAIT || verb == ORDER_FOLLOW ? SIZE_MAX : CALLS_MAX;
-    struct event *timeout = timer_new(run->plan.base, on_timeout, NULL);
+    struct event *timeout = timer_new(run->plan.base, on_timeout, nullptr);
     uint64_t ms = run->errand->timeout_ms;
 
     process_allow_descriptors();
@@ -143,13 +142,14 @@ static int carry_out(struct run *run)
 int errand_run(struct errand *errand, const struct argp *own, int argc, char *argv[])
 {
     static const struct call_ops ops = {on_text, on_ended};
-    static const struct argp_option options[] = {
-        {"json", 'j', NULL, 0, "Print JSON", 0}, {NULL, 'J', NULL, OPTION_ALIAS, NULL, 0}, {0}};
-    const struct argp_child children[] = {{.argp = own}, {0}};
+    static const struct argp_option options[] = {{"json", 'j', nullptr, 0, "Print JSON", 0},
+                                                 {nullptr, 'J', nullptr, OPTION_ALIAS, nullptr, 0},
+                                                 {}};
+    const struct argp_child children[] = {{.argp = own}, {}};
     const struct argp parser = {options, parse_shared, TARGET_FORM, .children = children};
     struct run run = {.errand = errand, .rows = must_have(json_array())};
 
-    argp_parse(&parser, argc, argv, 0, NULL, errand);
+    argp_parse(&parser, argc, argv, 0, nullptr, errand);
     errand->order.ranks = errand->target.ranks;
     run.plan = (struct call_plan){
         .base = must_have(event_base_new()), .order = errand->order, .ops = &ops, .arg = &run};

@@ -9,7 +9,7 @@
 /* The agent is the job's owner's, and the reader may be root: its bytes are never passed on. */
 static void print_event(const char *ranks, const char *line, size_t length)
 {
-    json_t *event = json_loadb(line, length, 0, NULL);
+    json_t *event = json_loadb(line, length, 0, nullptr);
     const json_t *rank = json_object_get(event, "rank");
 
     /* An event with no rank is a count of dropped ones, which concerns every reader. */
@@ -23,7 +23,7 @@ static void print_event(const char *ranks, const char *line, size_t length)
 
 static void print(const struct errand *errand, const char *lines)
 {
-    for (const char *end = NULL; (end = strchr(lines, '\n')); lines = end + 1)
+    for (const char *end = nullptr; (end = strchr(lines, '\n')); lines = end + 1)
         print_event(errand->target.ranks, lines, (size_t)(end - lines));
     if (fflush(stdout) != 0)
         err(EXIT_FAILURE, "cannot write the output");

@@ -79,10 +79,10 @@ static int open_port(const struct service *service)
 static int serve(int argc, char *argv[])
 {
     static const struct argp_option options[] = {
-        {"no-key", 'n', NULL, 0, "Let anyone who can reach the port join", 0},
+        {"no-key", 'n', nullptr, 0, "Let anyone who can reach the port join", 0},
         {"port", 'p', "PORT", 0, "Listen here, and not on any that is free", 0},
         {"timeout", 't', "TIME", 0, "How long to wait for the clients (10m)", 0},
-        {0},
+        {},
     };
     static const struct argp parser = {
         options, parse, "CLIENTS",
@@ -92,7 +92,7 @@ static int serve(int argc, char *argv[])
     struct service service = {.terms = {.timeout_s = TIMEOUT_S, .silence_s = SILENCE_S}};
     struct error trouble;
 
-    argp_parse(&parser, argc, argv, 0, NULL, &service);
+    argp_parse(&parser, argc, argv, 0, nullptr, &service);
     if (impi_key_find(service.wants_no_key, &service.terms.key, &trouble) < 0)
         errx(SRIG_EXIT_USAGE, "%s", trouble.text);
     /* A variable that was left over must not open a server that has a key. */
@@ -110,7 +110,7 @@ static int serve(int argc, char *argv[])
 int srig_impi(int argc, char *argv[])
 {
     static const struct srig_command commands[] = {
-        {"server", serve, "Be the server at which jobs meet"}, {0}};
+        {"server", serve, "Be the server at which jobs meet"}, {}};
 
     return srig_dispatch("srig impi", commands, argc, argv);
 }

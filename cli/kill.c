@@ -43,7 +43,7 @@ int srig_kill(int argc, char *argv[])
     static const struct argp_option options[] = {
         {"signal", 's', "SIGNAL", 0, "Only send this to every process, and return at once", 0},
         {"exit-code", 'e', "CODE", 0, "The ranks' exit code (137); with 0 they do not fail", 0},
-        {0},
+        {},
     };
     static const struct argp parser = {
         options, parse, .doc = "Kill each rank's tree, and return once it is empty."};

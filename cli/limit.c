@@ -6,14 +6,13 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-static const struct table_column columns[] = {
-    ERRAND_COLUMNS, {"LIMITS", "limits", TABLE_TEXT}, {0}};
+static const struct table_column columns[] = {ERRAND_COLUMNS, {"LIMITS", "limits", TABLE_TEXT}, {}};
 
 static void add_rank(struct table *table, json_t *row)
 {
     struct limits_text list = {"none"};
-    const char *name = NULL;
-    const json_t *value = NULL;
+    const char *name = nullptr;
+    const json_t *value = nullptr;
     size_t used = 0;
 
     json_object_foreach (json_object_get(row, "limits"), name, value) {
@@ -22,13 +21,13 @@ static void add_rank(struct table *table, json_t *row)
                                      used ? "," : "", name, json_string_value(value));
     }
     json_object_set_new(row, "limits", json_string(list.text));
-    table_add(table, row, NULL);
+    table_add(table, row, nullptr);
 }
 
 static bool runs_in_a_rank(void)
 {
     int own = cgroup_open_of(getpid(), CGROUP_V2);
-    bool is_marked = own >= 0 && fgetxattr(own, CGROUP_RANK_MARK, NULL, 0) >= 0;
+    bool is_marked = own >= 0 && fgetxattr(own, CGROUP_RANK_MARK, nullptr, 0) >= 0;
 
     if (own >= 0)
         close(own);

@@ -19,8 +19,8 @@ static const struct srig_command subcommands[] = {
     {"impi", srig_impi, "Join separate jobs into one world"},
     {"fabric", srig_fabric, "Check the fabric's cables"},
     {"doctor", srig_doctor, "Check that this host is set up right"},
-    {"steps", srig_steps, NULL},
-    {0},
+    {"steps", srig_steps, nullptr},
+    {},
 };
 
 static void list_commands(const char *title, const struct srig_command *commands, FILE *out)

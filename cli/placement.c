@@ -45,9 +45,7 @@ static int add_host(void *arg, const char *name)
                          hosts->allocation->job);
     if (hosts->count == PLAN_RANKS_MAX)
         return error_set(hosts->err, "there are more than %d hosts", PLAN_RANKS_MAX);
-    if ((hosts->count & (hosts->count - 1)) == 0)
-        hosts->entries =
-            must_have(reallocarray(hosts->entries, 2 * hosts->count + 1, sizeof(struct entry)));
+    hosts->entries = must_grow(hosts->entries, hosts->count, sizeof(*hosts->entries));
     hosts->entries[hosts->count++] = (struct entry){node, hosts->slots};
     return 0;
 }
@@ -71,7 +69,7 @@ static int read_hostfile(struct hosts *hosts, const char *directory, struct erro
              hosts->source + (hosts->source[0] == '/'));
 
     struct buffer *contents = file_read(path, HOSTFILE_MAX, err);
-    const char *text = contents ? file_text(contents, err) : NULL;
+    const char *text = contents ? file_text(contents, err) : nullptr;
     int result = text ? hosts_parse(text, true, add_entry, hosts, err) : -1;
 
     buffer_release(contents);
@@ -93,7 +91,7 @@ static int choose_hosts(struct hosts *hosts, const char *source, const char *dir
     int result = is_file ? read_hostfile(hosts, directory, &why)
                          : hosts_parse(source, false, add_entry, hosts, &why);
 
-    hosts->err = NULL;
+    hosts->err = nullptr;
     if (result == 0 && hosts->count > 0)
         return 0;
     text_escape(shown, sizeof(shown), source, strlen(source));
@@ -157,7 +155,7 @@ int placement_make(struct reader plan, struct allocation *allocation, struct pla
     struct plan_command command;
     int result = 0;
 
-    *placement = (struct placement){0};
+    *placement = (struct placement){};
     if (count_ranks(plan, &placement->count, err) < 0)
         return -1;
     placement->nodes = must_allocate(placement->count, sizeof(struct allocation_node *));

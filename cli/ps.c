@@ -15,7 +15,7 @@ static const struct table_column columns[] = {
     {"CPU", "cpu_s", TABLE_SECONDS},
     {"RSS", "rss_bytes", TABLE_BYTES},
     {"COMMAND", "command", TABLE_TREE},
-    {0},
+    {},
 };
 
 struct twig {
@@ -47,7 +47,7 @@ static void join_twigs(struct twig *twigs, size_t count)
     for (const struct twig *it = twigs; it < twigs + count; it++) {
         const struct twig *parent =
             bsearch(&it->parent, twigs, count, sizeof(*twigs), text_compare_ranks);
-        struct libscols_line *above = parent ? parent->line : NULL;
+        struct libscols_line *above = parent ? parent->line : nullptr;
 
         if (above && depth_of(above) == DEPTH_MAX)
             above = scols_line_get_parent(above);
@@ -63,7 +63,7 @@ static void add_rank(struct table *table, json_t *row)
     struct twig *twigs = must_allocate(count, sizeof(*twigs));
 
     if (count == 0)
-        table_add(table, row, NULL);
+        table_add(table, row, nullptr);
     for (size_t i = 0; i < count; i++) {
         json_t *process = json_array_get(processes, i);
 
@@ -73,7 +73,7 @@ static void add_rank(struct table *table, json_t *row)
         json_object_del(process, "processes");
         twigs[i] = (struct twig){(uint32_t)json_integer_value(json_object_get(process, "pid")),
                                  (uint32_t)json_integer_value(json_object_get(process, "ppid")),
-                                 table_add(table, process, NULL)};
+                                 table_add(table, process, nullptr)};
     }
     join_twigs(twigs, count);
     free(twigs);

@@ -83,7 +83,7 @@ static void print_table(const struct place *places, size_t count, const struct e
         if (errand->add_row)
             errand->add_row(&table, it->row);
         else
-            table_add(&table, it->row, NULL);
+            table_add(&table, it->row, nullptr);
     }
 
     char *lines = table_finish(&table);

@@ -11,7 +11,7 @@ enum {
 struct srig_command {
     const char *name;
     int (*run)(int argc, char *argv[]);
-    const char *summary; /* NULL if it is not for users */
+    const char *summary; /* nullptr if it is not for users */
 };
 
 /* Run the one that argv[1] names. */

@@ -7,7 +7,7 @@ static const struct table_column columns[] = {
     {"ACTIVE", "procs_active", TABLE_COUNT},
     {"ANON", "anon_bytes", TABLE_BYTES},
     REPORT_ACCOUNTS,
-    {0},
+    {},
 };
 
 int srig_stat(int argc, char *argv[])

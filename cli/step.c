@@ -23,7 +23,7 @@ static void put_environment(struct buffer *environment, struct reader plan, cons
 {
     const char *ticket = plan_find(plan, PLAN_TICKET);
 
-    for (const char *it = NULL; (it = plan_next(&plan, PLAN_INHERITED));) {
+    for (const char *it = nullptr; (it = plan_next(&plan, PLAN_INHERITED));) {
         if (!plan_is_steps_own(it))
             buffer_put_string(environment, it);
     }
@@ -68,7 +68,7 @@ static void put_arguments(struct buffer *arguments, struct reader plan,
                       basename(program));
     if (plan_find(plan, PLAN_PARENT))
         buffer_put_string(arguments, "--input=none");
-    for (const char *option = NULL; (option = plan_next(&plan, PLAN_OPTION));)
+    for (const char *option = nullptr; (option = plan_next(&plan, PLAN_OPTION));)
         buffer_put_string(arguments, option);
     buffer_put_string(arguments, LIBEXEC_DIR "/rigging-child");
 }

@@ -8,7 +8,7 @@
 
 int srig_steps(int argc, char *argv[])
 {
-    struct target_steps steps = {0};
+    struct target_steps steps = {};
     struct net_address address;
     struct target target;
     struct error err;

@@ -72,7 +72,7 @@ static bool is_listed(const struct target_steps *steps, const job_step_info_t *s
 
 static int add_steps(const struct target *target, uint32_t job, struct target_steps *steps)
 {
-    job_step_info_response_msg_t *found = NULL;
+    job_step_info_response_msg_t *found = nullptr;
 
     if (compat_load_steps(job, &found) != SLURM_SUCCESS)
         return -1;
@@ -129,12 +129,12 @@ static int compare_steps(const void *a, const void *b)
 
 int target_find(const struct target *target, struct target_steps *steps, struct error *err)
 {
-    job_info_msg_t *found = NULL;
+    job_info_msg_t *found = nullptr;
     bool is_known = false;
     int result = 0;
 
-    *steps = (struct target_steps){0};
-    slurm_init(NULL);
+    *steps = (struct target_steps){};
+    slurm_init(nullptr);
     if (compat_load_job(target->job, &found) != SLURM_SUCCESS)
         return error_set(err, "cannot find job %u: %s", target->job, slurm_strerror(errno));
     for (uint32_t i = 0; i < found->record_count && result == 0; i++) {
@@ -155,7 +155,7 @@ int target_find(const struct target *target, struct target_steps *steps, struct 
 bool target_step_runs(const struct target_step *step)
 {
     const struct target target = {.has_step = true, .step = step->step};
-    struct target_steps steps = {0};
+    struct target_steps steps = {};
     bool is_unknown = add_steps(&target, step->job, &steps) < 0 && errno != ESLURM_INVALID_JOB_ID;
 
     free(steps.all);
@@ -165,9 +165,9 @@ bool target_step_runs(const struct target_step *step)
 /* IPv4 if the host has it, which is Slurm's default too. */
 int target_resolve(const struct target_step *step, struct net_address *address, struct error *err)
 {
-    struct addrinfo *found = NULL;
-    int status =
-        getaddrinfo(step->srun_host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    struct addrinfo *found = nullptr;
+    int status = getaddrinfo(step->srun_host, nullptr,
+                             &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     const struct addrinfo *best = found;
 
     if (status != 0)
@@ -176,7 +176,7 @@ int target_resolve(const struct target_step *step, struct net_address *address, 
     for (const struct addrinfo *it = found->ai_next; it && best->ai_family != AF_INET;
          it = it->ai_next)
         best = it->ai_family == AF_INET ? it : best;
-    getnameinfo(best->ai_addr, best->ai_addrlen, address->host, sizeof(address->host), NULL, 0,
+    getnameinfo(best->ai_addr, best->ai_addrlen, address->host, sizeof(address->host), nullptr, 0,
                 NI_NUMERICHOST);
     freeaddrinfo(found);
     return 0;

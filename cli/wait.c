@@ -3,7 +3,7 @@
 #include "common/text.h"
 
 static const struct table_column columns[] = {
-    ERRAND_COLUMNS, {"EXIT", "exit_code", TABLE_COUNT}, {0}};
+    ERRAND_COLUMNS, {"EXIT", "exit_code", TABLE_COUNT}, {}};
 
 static error_t parse(int key, char *text, struct argp_state *state)
 {
@@ -20,7 +20,7 @@ int srig_wait(int argc, char *argv[])
 {
     static const struct argp_option options[] = {
         {"timeout", 't', "TIME", 0, "Give up after this long, with status 124", 0},
-        {0},
+        {},
     };
     static const struct argp parser = {
         options, parse, .doc = "Wait until each rank's tree is empty, and show how it ended."};

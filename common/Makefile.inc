@@ -10,6 +10,7 @@ libguest_la_SOURCES = \
 	common/local.c common/local.h \
 	common/net.c common/net.h \
 	common/process.c common/process.h \
+	common/program.c common/program.h \
 	common/reader.c common/reader.h \
 	common/text.c common/text.h
 

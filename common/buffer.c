@@ -68,7 +68,7 @@ void buffer_put_string(struct buffer *buffer, const char *text)
 
 void buffer_put_format(struct buffer *buffer, const char *format, ...)
 {
-    char *text = NULL;
+    char *text = nullptr;
     va_list args;
 
     va_start(args, format);

@@ -20,7 +20,7 @@ struct buffer *buffer_create(void);
 /* Add an owner. A shared buffer must not grow any more. */
 struct buffer *buffer_share(struct buffer *buffer);
 
-/* Drop an owner; the last one frees it. Accepts NULL. */
+/* Drop an owner; the last one frees it. Accepts nullptr. */
 void buffer_release(struct buffer *buffer);
 
 /* Append n bytes for the caller to fill. The pointer lasts until the buffer next grows. */
@@ -29,8 +29,8 @@ uint8_t *buffer_extend(struct buffer *buffer, size_t n);
 void buffer_put(struct buffer *buffer, const void *bytes, size_t n);
 void buffer_put_u32(struct buffer *buffer, uint32_t value);
 void buffer_put_string(struct buffer *buffer, const char *text);
-void buffer_put_format(struct buffer *buffer, const char *format, ...)
-    __attribute__((format(printf, 2, 3))); /* as a string */
+[[gnu::format(printf, 2, 3)]]
+void buffer_put_format(struct buffer *buffer, const char *format, ...); /* as a string */
 
 /* A length, then the bytes, for reader_bytes. */
 void buffer_put_bytes(struct buffer *buffer, const void *bytes, size_t n);

@@ -41,7 +41,7 @@ struct bulletin {
     uint32_t rank;
     uint32_t number;
     uint64_t time_us; /* of a failure, since 1970 */
-    const char *text; /* NULL is sent as "" */
+    const char *text; /* nullptr is sent as "" */
 };
 
 enum order_verb {
@@ -69,7 +69,7 @@ struct order {
     enum order_verb verb;
     uint32_t id; /* from srig, the job's */
     uint32_t number;
-    const char *ranks;  /* as "0,4-7"; "" or NULL for all */
+    const char *ranks;  /* as "0,4-7"; "" or nullptr for all */
     const char *limits; /* those to change */
 };
 

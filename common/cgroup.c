@@ -38,7 +38,7 @@ static bool next_membership(FILE *list, struct membership *member)
 
         if (!path || snprintf(member->place.path, CGROUP_PATH_MAX, ".%s", path) >= CGROUP_PATH_MAX)
             continue;
-        member->place.hierarchy_id = (int)strtol(id, NULL, 10);
+        member->place.hierarchy_id = (int)strtol(id, nullptr, 10);
         snprintf(member->controllers, sizeof(member->controllers), "%s", controllers);
         return true;
     }
@@ -78,7 +78,7 @@ static int mount_unseen(void)
 
     if (context < 0)
         return -1;
-    if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+    if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) == 0)
         top = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
     close(context);
     return top;
@@ -168,7 +168,7 @@ uint64_t cgroup_field(const struct cgroup_text *contents, const char *word)
 
     for (const char *at = contents->text; (at = strstr(at, word)); at += length) {
         if ((at == contents->text || at[-1] == '\n') && (at[length] == ' ' || at[length] == '\t'))
-            return strtoull(at + length, NULL, 10);
+            return strtoull(at + length, nullptr, 10);
     }
     return 0;
 }
@@ -176,11 +176,11 @@ uint64_t cgroup_field(const struct cgroup_text *contents, const char *word)
 void cgroup_for_each_process(int cgroup, void (*visit)(void *arg, pid_t pid), void *arg)
 {
     int fd = openat(cgroup, "cgroup.procs", O_RDONLY | O_CLOEXEC);
-    FILE *list = fd < 0 ? NULL : fdopen(fd, "r");
+    FILE *list = fd < 0 ? nullptr : fdopen(fd, "r");
     char line[16];
 
     while (list && fgets(line, sizeof(line), list)) {
-        pid_t pid = (pid_t)strtol(line, NULL, 10);
+        pid_t pid = (pid_t)strtol(line, nullptr, 10);
 
         if (pid > 0)
             visit(arg, pid);
@@ -197,10 +197,10 @@ static const char *way_out(const struct membership *member)
     const char *name = basename(member->place.path);
 
     if (member->controllers[0])
-        return strstr(member->place.path, "/job_") ? "cgroup.procs" : NULL;
+        return strstr(member->place.path, "/job_") ? "cgroup.procs" : nullptr;
     if (strcmp(name, "slurm") == 0 || strcmp(name, "rigging-agent") == 0)
         return "../../../system/cgroup.procs";
-    return NULL;
+    return nullptr;
 }
 
 void cgroup_leave_job(pid_t pid)

@@ -2,7 +2,6 @@
 #ifndef RIGGING_CGROUP_H
 #define RIGGING_CGROUP_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -29,8 +28,8 @@ int cgroup_open_hierarchy(const char *controller);
 int cgroup_open(int above, const char *path);
 int cgroup_open_of(pid_t pid, const char *controller);
 
-int cgroup_write(int cgroup, const char *file, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]]
+int cgroup_write(int cgroup, const char *file, const char *format, ...);
 
 /* The text of a file of cgroupfs or /proc, cut to fit; "" if it cannot be read. */
 struct cgroup_text {

@@ -37,13 +37,13 @@ int diag_look_up(int diag, const struct sockaddr_in *end, const struct sockaddr_
 
 int diag_open(int listener, struct error *err)
 {
-    struct sockaddr_in address = {0};
+    struct sockaddr_in address = {};
     socklen_t length = sizeof(address);
     struct inet_diag_msg found;
     int diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
 
     if (diag >= 0 && getsockname(listener, (struct sockaddr *)&address, &length) == 0 &&
-        diag_look_up(diag, &address, &(struct sockaddr_in){0}, &found) == 0)
+        diag_look_up(diag, &address, &(struct sockaddr_in){}, &found) == 0)
         return diag;
     if (diag >= 0)
         close(diag);

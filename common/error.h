@@ -11,6 +11,7 @@ struct error {
 };
 
 /* Store the text, cut to fit, and return -1. Keeps errno, so the format may use %m. */
-int error_set(struct error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]]
+int error_set(struct error *err, const char *format, ...);
 
 #endif

@@ -19,7 +19,7 @@ struct buffer *file_read(const char *path, size_t limit, struct error *err)
 
     if (!in) {
         error_set(err, "%m");
-        return NULL;
+        return nullptr;
     }
 
     struct buffer *contents = buffer_create();
@@ -40,7 +40,7 @@ struct buffer *file_read(const char *path, size_t limit, struct error *err)
         error_set(err, "it is past the limit of %zu MB", limit >> 20);
     else
         error_set(err, "%m");
-    return NULL;
+    return nullptr;
 }
 
 bool file_is_utf16(const struct buffer *contents)
@@ -54,7 +54,7 @@ char *file_text(struct buffer *contents, struct error *err)
     if (memchr(contents->data, 0, contents->length)) {
         error_set(err, "it is %s; save it as UTF-8 text",
                   file_is_utf16(contents) ? "in UTF-16" : "not text");
-        return NULL;
+        return nullptr;
     }
     buffer_put_string(contents, "");
 

@@ -5,9 +5,7 @@
 #include "common/buffer.h"
 #include "common/error.h"
 
-#include <stdbool.h>
-
-/* "-" is standard input. Returns NULL with errno, also if it is longer than the limit. */
+/* "-" is standard input. Returns nullptr with errno, also if it is longer than the limit. */
 struct buffer *file_read(const char *path, size_t limit, struct error *err);
 
 bool file_is_utf16(const struct buffer *contents);

@@ -4,7 +4,6 @@
 
 #include "common/error.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Sizes are in bytes, and times in microseconds. */
@@ -25,8 +24,8 @@ enum limit {
 };
 
 /* A value is 0 if it was not given, an amount, or one of these. */
-#define LIMIT_NONE UINT64_MAX
-#define LIMIT_SHARE (UINT64_MAX - 1)
+constexpr uint64_t LIMIT_NONE = UINT64_MAX;
+constexpr uint64_t LIMIT_SHARE = UINT64_MAX - 1;
 
 enum {
     LIMIT_FAIL_STEP = 1,

@@ -13,7 +13,7 @@ union rights {
 
 int local_send(int socket, const void *bytes, size_t length, const int *fds, size_t fd_count)
 {
-    union rights rights = {0};
+    union rights rights = {};
     struct iovec part = {.iov_base = (void *)bytes, .iov_len = length};
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
 
@@ -30,7 +30,7 @@ int local_send(int socket, const void *bytes, size_t length, const int *fds, siz
 
 ssize_t local_receive(int socket, void *bytes, size_t size, int *fds, size_t fd_count, int flags)
 {
-    union rights rights = {0};
+    union rights rights = {};
     struct iovec part = {.iov_base = bytes, .iov_len = size};
     struct msghdr message = {
         .msg_iov = &part,

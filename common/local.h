@@ -2,7 +2,6 @@
 #ifndef RIGGING_LOCAL_H
 #define RIGGING_LOCAL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 

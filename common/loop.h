@@ -5,12 +5,8 @@
 #include "common/must.h"
 
 #include <event2/event.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <unistd.h>
-
-/* The first two parameters of a libevent callback that has no use for them. */
-#define EVENT_UNUSED int fd_ __attribute__((unused)), short what_ __attribute__((unused))
 
 static inline struct event *timer_new(struct event_base *base, event_callback_fn fire, void *arg)
 {
@@ -33,7 +29,7 @@ static inline void timer_soon(struct event *timer)
 
 static inline bool timer_running(const struct event *timer)
 {
-    return evtimer_pending(timer, NULL);
+    return evtimer_pending(timer, nullptr);
 }
 
 /* Call back whenever the descriptor is readable. Free the result with event_free. */
@@ -42,11 +38,11 @@ static inline struct event *watch_readable(struct event_base *base, int fd, even
 {
     struct event *watch = must_have(event_new(base, fd, EV_READ | EV_PERSIST, fire, arg));
 
-    must_succeed(event_add(watch, NULL));
+    must_succeed(event_add(watch, nullptr));
     return watch;
 }
 
-/* Free a watch and close its descriptor. Accepts NULL. */
+/* Free a watch and close its descriptor. Accepts nullptr. */
 static inline void watch_close(struct event *watch)
 {
     if (!watch)

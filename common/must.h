@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-__attribute__((returns_nonnull)) static inline void *must_have(void *allocated)
+[[gnu::returns_nonnull]] static inline void *must_have(void *allocated)
 {
     if (!allocated)
         abort();
@@ -24,6 +24,12 @@ static inline void must_succeed(int status)
 static inline void *must_allocate(size_t count, size_t size)
 {
     return must_have(calloc(count ? count : 1, size));
+}
+
+/* Room for one more, in an array that only this has allocated. It doubles at each power of two. */
+static inline void *must_grow(void *array, size_t count, size_t size)
+{
+    return count & (count - 1) ? array : must_have(reallocarray(array, 2 * count + 1, size));
 }
 
 #endif

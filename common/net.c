@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -76,10 +75,10 @@ int net_listen(struct net_ports ports, struct error *err)
 static int bind_to(int fd, int family, const char *source)
 {
     const struct addrinfo hints = {.ai_family = family, .ai_flags = AI_NUMERICHOST};
-    struct addrinfo *found = NULL;
+    struct addrinfo *found = nullptr;
 
     /* One of the other family cannot be the source, and the kernel then chooses. */
-    if (!source || getaddrinfo(source, NULL, &hints, &found) != 0)
+    if (!source || getaddrinfo(source, nullptr, &hints, &found) != 0)
         return 0;
 
     int result = bind(fd, found->ai_addr, found->ai_addrlen);
@@ -90,13 +89,13 @@ static int bind_to(int fd, int family, const char *source)
 
 int net_dial(const struct net_address *address, struct error *err)
 {
-    return net_dial_from(address, NULL, err);
+    return net_dial_from(address, nullptr, err);
 }
 
 int net_dial_from(const struct net_address *address, const char *source, struct error *err)
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST};
-    struct addrinfo *found = NULL;
+    struct addrinfo *found = nullptr;
     char port[8];
 
     snprintf(port, sizeof(port), "%u", address->port);
@@ -120,8 +119,8 @@ int net_dial_from(const struct net_address *address, const char *source, struct 
 
 struct net_address net_local_address(int fd)
 {
-    struct net_address result = {0};
-    union any_address local = {.v6 = {0}};
+    struct net_address result = {};
+    union any_address local = {.v6 = {}};
     socklen_t length = sizeof(local);
 
     if (getsockname(fd, &local.plain, &length) < 0)
@@ -133,7 +132,7 @@ struct net_address net_local_address(int fd)
 
     result.port = ntohs(v4 ? local.v4.sin_port : local.v6.sin6_port);
     if (!loopback)
-        getnameinfo(&local.plain, length, result.host, sizeof(result.host), NULL, 0,
+        getnameinfo(&local.plain, length, result.host, sizeof(result.host), nullptr, 0,
                     NI_NUMERICHOST);
     return result;
 }

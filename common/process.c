@@ -33,7 +33,7 @@ void process_read_file(pid_t pid, const char *file, struct cgroup_text *contents
 int process_read_status(pid_t pid, struct process_status *status)
 {
     struct cgroup_text stat;
-    uint64_t fields[FIELD_RESIDENT + 1] = {0};
+    uint64_t fields[FIELD_RESIDENT + 1] = {};
 
     process_read_file(pid, "stat", &stat);
 
@@ -88,7 +88,7 @@ int process_open(pid_t pid)
 
 int process_signal(int process, int signal_number)
 {
-    return (int)syscall(SYS_pidfd_send_signal, process, signal_number, NULL, 0);
+    return (int)syscall(SYS_pidfd_send_signal, process, signal_number, nullptr, 0);
 }
 
 void process_allow_descriptors(void)
@@ -125,7 +125,7 @@ static void search_maps(void *arg, pid_t pid)
 
     snprintf(line, sizeof(line), "/proc/%d/maps", pid);
 
-    FILE *maps = search->found ? NULL : fopen(line, "re");
+    FILE *maps = search->found ? nullptr : fopen(line, "re");
 
     if (!maps)
         return;

@@ -14,7 +14,7 @@ const uint8_t *reader_take(struct reader *reader, size_t n)
 
     if (reader->overrun || n > reader->left) {
         reader->overrun = true;
-        return NULL;
+        return nullptr;
     }
     reader->next += n;
     reader->left -= n;

@@ -5,7 +5,6 @@
 #ifndef RIGGING_READER_H
 #define RIGGING_READER_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,7 +16,7 @@ struct reader {
 
 struct reader reader_of(const void *bytes, size_t length);
 
-/* Borrow the next n bytes, which live as long as the message does; NULL if there are fewer. */
+/* Borrow the next n bytes, which live as long as the message does; nullptr if there are fewer. */
 const uint8_t *reader_take(struct reader *reader, size_t n);
 
 uint32_t reader_u32(struct reader *reader);        /* big-endian */

@@ -68,10 +68,10 @@ void stream_limit(struct stream *stream, size_t limit)
     if (stream->ended || evbuffer_get_length(stream->input) >= limit)
         event_del(stream->readable);
     else
-        must_succeed(event_add(stream->readable, NULL));
+        must_succeed(event_add(stream->readable, nullptr));
 }
 
-static void on_readable(EVENT_UNUSED, void *arg)
+static void on_readable(int, short, void *arg)
 {
     struct stream *stream = arg;
 
@@ -88,10 +88,10 @@ void stream_flush(struct stream *stream)
         evbuffer_drain(stream->output, evbuffer_get_length(stream->output));
     }
     if (evbuffer_get_length(stream->output) > 0)
-        must_succeed(event_add(stream->writable, NULL));
+        must_succeed(event_add(stream->writable, nullptr));
 }
 
-static void on_writable(EVENT_UNUSED, void *arg)
+static void on_writable(int, short, void *arg)
 {
     stream_flush(arg);
 }
@@ -101,10 +101,8 @@ void stream_put(struct stream *stream, const void *bytes, size_t length)
     must_succeed(evbuffer_add(stream->output, bytes, length));
 }
 
-static void on_sent(const void *bytes, size_t length, void *buffer)
+static void on_sent(const void *, size_t, void *buffer)
 {
-    (void)bytes;
-    (void)length;
     buffer_release(buffer);
 }
 

@@ -11,7 +11,6 @@
 
 #include <event2/buffer.h>
 #include <event2/event.h>
-#include <stdbool.h>
 
 struct stream {
     int fd;
@@ -35,7 +34,7 @@ struct stream {
 struct stream *stream_create(struct event_base *base, int fd, size_t limit,
                              void (*notify)(void *arg), void *arg);
 
-/* Closes the socket and drops unsent output. Accepts NULL. */
+/* Closes the socket and drops unsent output. Accepts nullptr. */
 void stream_destroy(struct stream *stream);
 
 /* Set the limit. Call it after taking input too, so that paused reading resumes. */

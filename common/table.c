@@ -66,10 +66,10 @@ struct libscols_line *table_add(struct table *table, const json_t *object,
 
 char *table_finish(struct table *table)
 {
-    char *text = NULL;
+    char *text = nullptr;
 
     must_succeed(scols_print_table_to_string(table->cells, &text));
     scols_unref_table(table->cells);
-    table->cells = NULL;
+    table->cells = nullptr;
     return text ? text : must_have(strdup(""));
 }

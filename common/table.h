@@ -30,7 +30,7 @@ json_t *table_string(const char *text);
 
 struct table table_create(const struct table_column *columns);
 
-/* A key that the object lacks shows as "-". parent is NULL, or a line of a table with a tree. */
+/* A key that the object lacks shows as "-". parent is nullptr, or a line of a table with a tree. */
 struct libscols_line *table_add(struct table *table, const json_t *object,
                                 struct libscols_line *parent);
 

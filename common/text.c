@@ -18,7 +18,7 @@ enum {
     SHELL_SIGNAL_BASE = 128,
 };
 
-#define KILOBYTES_MAX (1ULL << 40)
+constexpr uint64_t KILOBYTES_MAX = 1ULL << 40;
 
 static const char *skip_space(const char *text)
 {
@@ -30,7 +30,7 @@ static const char *skip_space(const char *text)
 static bool take_number(const char **text, uint64_t *value)
 {
     const char *start = skip_space(*text);
-    char *end = NULL;
+    char *end = nullptr;
 
     if (!isdigit((unsigned char)*start))
         return false;
@@ -125,10 +125,10 @@ static bool parse_with_units(const char *text, uint64_t *ms)
 /* The forms of sbatch --time: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S. */
 static bool parse_as_slurm(const char *text, uint64_t *seconds)
 {
-    uint64_t fields[3] = {0};
+    uint64_t fields[3] = {};
     uint64_t days = 0;
     size_t count = 0;
-    bool has_days = strchr(text, '-') != NULL;
+    bool has_days = strchr(text, '-') != nullptr;
 
     if (has_days && (!take_number(&text, &days) || *text++ != '-'))
         return false;

@@ -2,7 +2,6 @@
 #ifndef RIGGING_TEXT_H
 #define RIGGING_TEXT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -35,8 +34,8 @@ bool text_lists_rank(const char *list, uint32_t rank);
 void text_escape(char *out, size_t size, const void *bytes, size_t length);
 
 /* Add to a string, cutting what does not fit. */
-void text_append(char *out, size_t size, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]]
+void text_append(char *out, size_t size, const char *format, ...);
 #define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
 
 /* Write sorted ranks as "0,4-7", ending in "..." if they do not fit. size is at least 32. */

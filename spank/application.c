@@ -18,10 +18,10 @@ struct application application_find(int argc, char *const argv[], uint32_t rank)
     struct stat file;
     bool is_valid =
         argc > 1 && (stat(argv[0], &file) < 0 || (size_t)file.st_size == strlen(argv[1]));
-    char *text = is_valid ? strdup(argv[1]) : NULL;
+    char *text = is_valid ? strdup(argv[1]) : nullptr;
     bool goes_on = false;
 
-    for (char *rest = text, *line = NULL; is_valid && (line = strtok_r(rest, "\n", &rest));) {
+    for (char *rest = text, *line = nullptr; is_valid && (line = strtok_r(rest, "\n", &rest));) {
         bool is_continuation = goes_on;
         uint32_t highest = 0;
 

@@ -31,12 +31,14 @@ void berth_take(pid_t agent)
 
     if (own >= 0) {
         cgroup_write(own, "cgroup.procs", "%d", agent);
-    } else if ((own = open_if(CGROUP_V2, "/step_")) >= 0) {
+    } else {
+        own = open_if(CGROUP_V2, "/step_");
+        if (own < 0)
+            return;
         mkdirat(own, BESIDE_STEPD, 0755);
         cgroup_write(own, BESIDE_STEPD "/cgroup.procs", "%d", agent);
     }
-    if (own >= 0)
-        close(own);
+    close(own);
 }
 
 void berth_give_up(void)
@@ -66,5 +68,5 @@ static void evict(void *unused, pid_t pid)
 
 void berth_vacate(pid_t agent)
 {
-    evict(NULL, agent);
+    evict(nullptr, agent);
 }

@@ -5,8 +5,6 @@
 #ifndef RIGGING_BRIDGE_H
 #define RIGGING_BRIDGE_H
 
-#include <stdbool.h>
-
 struct bridge {
     /* In srun, once for each heterogeneous part. begin says whether the root agent runs. */
     bool (*begin)(void);

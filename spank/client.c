@@ -90,12 +90,11 @@ static bool show(const struct control_report *report)
     return true;
 }
 
-static void *watch(void *unused)
+static void *watch(void *)
 {
     struct control_report report;
     int timeout_ms = -1;
 
-    (void)unused;
     while (true) {
         if (!local_await(client.agent.control, POLLIN, timeout_ms)) {
             if (!is_over_within(0))
@@ -111,7 +110,7 @@ static void *watch(void *unused)
         if (report.outcome == CONTROL_DONE) {
             if (report.has_exit_code && !atomic_exchange(&client.has_exit_code, true))
                 client.exit_code = report.exit_code;
-            return NULL;
+            return nullptr;
         }
         if (report.message.text[0]) {
             note_failure(report.exit_code, report.message.text);
@@ -124,7 +123,7 @@ static void *watch(void *unused)
         note_failure(1, "the root agent beside srun was killed or stopped, so no rank can go on. "
                         "Check this host's memory, then run the step again");
     give_up_on_lost_ranks();
-    return NULL;
+    return nullptr;
 }
 
 /* Take the root agent's port, and put it where the nodes will find it. */
@@ -164,7 +163,7 @@ static void impose_exit_code(void)
 {
     if (!has_own_exit_code() || !client.has_exit_code)
         return;
-    fflush(NULL);
+    fflush(nullptr);
     _exit(client.exit_code);
 }
 
@@ -237,9 +236,11 @@ static int launch_agent(struct error *err)
     setup->mpi_timeout_is_firm = options->has_mpi_timeout;
     if (options->has_mpi_timeout)
         setup->site.mpi_timeout_s = options->mpi_timeout_s;
-    if (options->events_file &&
-        (fds[CONTROL_FD_EVENTS] = options_open_events(setup->job, setup->step, err)) < 0)
-        return -1;
+    if (options->events_file) {
+        fds[CONTROL_FD_EVENTS] = options_open_events(setup->job, setup->step, err);
+        if (fds[CONTROL_FD_EVENTS] < 0)
+            return -1;
+    }
 
     int result = launch_start(&client.agent, &plan, err);
 
@@ -263,7 +264,7 @@ static int start_agent(struct error *err)
     if (client.over < 0)
         return error_set(err, "cannot prepare the step: %m");
 
-    int error = pthread_create(&client.watcher, NULL, watch, NULL);
+    int error = pthread_create(&client.watcher, nullptr, watch, nullptr);
 
     client.watching = error == 0;
     return error == 0 ? 0 : error_set(err, "cannot start a thread: %s", strerror(error));
@@ -329,7 +330,7 @@ static bool is_interrupted(void)
     sigaddset(&signals, SIGQUIT);
     sigaddset(&signals, SIGTERM);
 
-    int number = sigtimedwait(&signals, NULL, &(struct timespec){.tv_nsec = LINGER_CHECK_NS});
+    int number = sigtimedwait(&signals, nullptr, &(struct timespec){.tv_nsec = LINGER_CHECK_NS});
 
     if (number > 0)
         note_failure(128 + number, "interrupted; spawned steps are killed, and accounts are lost");
@@ -344,11 +345,11 @@ static bool await_watcher(void)
         clock_gettime(CLOCK_REALTIME, &deadline);
         deadline.tv_sec += deadline.tv_nsec >= 1000000000 - LINGER_CHECK_NS;
         deadline.tv_nsec = (deadline.tv_nsec + LINGER_CHECK_NS) % 1000000000;
-        if (pthread_timedjoin_np(client.watcher, NULL, &deadline) == 0)
+        if (pthread_timedjoin_np(client.watcher, nullptr, &deadline) == 0)
             return true;
     }
     while (client.lingers && !is_interrupted()) {
-        if (pthread_tryjoin_np(client.watcher, NULL) == 0)
+        if (pthread_tryjoin_np(client.watcher, nullptr) == 0)
             return true;
     }
     return false;
@@ -368,7 +369,7 @@ void client_stop(void)
     launch_stop(&client.agent);
     /* With the agent gone, it can only be in a call to slurmctld, which has a timeout. */
     if (!joined)
-        pthread_join(client.watcher, NULL);
+        pthread_join(client.watcher, nullptr);
 }
 
 void client_report(void)

@@ -60,7 +60,7 @@ int compat_expand_hosts(const char *list, int (*visit)(void *arg, const char *na
     struct hostlist *hosts = slurm_hostlist_create(list);
     int result = hosts ? 0 : -1;
 
-    for (char *name = NULL; result == 0 && (name = slurm_hostlist_shift(hosts)); free(name))
+    for (char *name = nullptr; result == 0 && (name = slurm_hostlist_shift(hosts)); free(name))
         result = visit(arg, name);
     if (hosts)
         slurm_hostlist_destroy(hosts);
@@ -70,7 +70,7 @@ int compat_expand_hosts(const char *list, int (*visit)(void *arg, const char *na
 /* Only a signal to the first part of a heterogeneous job reaches all of them. */
 static uint32_t leader_of(uint32_t job)
 {
-    job_info_msg_t *found = NULL;
+    job_info_msg_t *found = nullptr;
 
     if (compat_load_job(job, &found) != SLURM_SUCCESS)
         return job;

@@ -3,7 +3,6 @@
 #define RIGGING_COMPAT_H
 
 #include <slurm/slurm.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* As slurm_load_job: a record for each task of an array, or part of a heterogeneous job. */

@@ -22,9 +22,9 @@ static int ask(const struct check_request *request, struct check_answer *answer)
 {
     const struct launch_plan plan = {CHECKER_PATH,     "check", request->job,
                                      request->step,    false,   request,
-                                     sizeof(*request), NULL,    0};
+                                     sizeof(*request), nullptr, 0};
     bool is_prolog = request->task == CHECK_PROLOG || request->task == CHECK_TIMED_OUT;
-    struct launch checker = {0};
+    struct launch checker = {};
     struct error err;
 
     *answer = (struct check_answer){false, ""};
@@ -117,7 +117,7 @@ int fabric_require_job(uint32_t job, uint32_t step, struct error *err)
 static void report(const struct check_request *request)
 {
     static struct check_answer answer;
-    char *rest = NULL;
+    char *rest = nullptr;
 
     ask(request, &answer);
     if (!answer.is_good) {
@@ -125,7 +125,8 @@ static void report(const struct check_request *request)
                         request->node, answer.text);
         return;
     }
-    for (char *line = strtok_r(answer.text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+    for (char *line = strtok_r(answer.text, "\n", &rest); line;
+         line = strtok_r(nullptr, "\n", &rest))
         slurm_spank_log("rigging: fabric: %s", line);
 }
 

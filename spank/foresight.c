@@ -1,6 +1,7 @@
 #include "spank/foresight.h"
 
 #include "common/local.h"
+#include "common/program.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -11,7 +12,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,29 +20,16 @@ enum {
     LIST_TIMEOUT_MS = 1000,
 };
 
-static bool is_program(const char *file)
-{
-    struct stat status;
-
-    return stat(file, &status) == 0 && S_ISREG(status.st_mode) && access(file, R_OK | X_OK) == 0;
-}
-
+/* The loader must be able to read it. */
 static bool find_program(const char *name, const char *path, char found[PATH_MAX])
 {
-    if (strchr(name, '/'))
-        return snprintf(found, PATH_MAX, "%s", name) < PATH_MAX && is_program(found);
-    for (size_t length = 0; *path; path += length + (path[length] == ':')) {
-        length = strcspn(path, ":");
-        if (snprintf(found, PATH_MAX, "%.*s/%s", (int)length, path, name) < PATH_MAX &&
-            is_program(found))
-            return true;
-    }
-    return snprintf(found, PATH_MAX, "./%s", name) < PATH_MAX && is_program(found);
+    return (!strchr(name, '/') && program_search(name, path, R_OK | X_OK, found)) ||
+           (snprintf(found, PATH_MAX, "%s%s", name[0] == '/' ? "" : "./", name) < PATH_MAX &&
+            program_is(found, R_OK | X_OK));
 }
 
-static int find_loader(struct dl_phdr_info *object, size_t size, void *name)
+static int find_loader(struct dl_phdr_info *object, size_t, void *name)
 {
-    (void)size;
     *(const char **)name = object->dlpi_name;
     return object->dlpi_addr == getauxval(AT_BASE);
 }
@@ -50,7 +37,7 @@ static int find_loader(struct dl_phdr_info *object, size_t size, void *name)
 /* The loader lists the libraries, and runs nothing of the file's. */
 static void list_libraries(const char *file, char *const environment[], char *list, size_t size)
 {
-    char *argv[] = {NULL, (char *)"--list", (char *)file, NULL};
+    char *argv[] = {nullptr, (char *)"--list", (char *)file, nullptr};
     posix_spawn_file_actions_t files;
     ssize_t length = 0;
     size_t used = 0;
@@ -64,7 +51,7 @@ static void list_libraries(const char *file, char *const environment[], char *li
     posix_spawn_file_actions_adddup2(&files, ends[1], STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&files, ends[1], STDERR_FILENO);
 
-    bool runs = posix_spawn(&pid, argv[0], &files, NULL, argv, environment) == 0;
+    bool runs = posix_spawn(&pid, argv[0], &files, nullptr, argv, environment) == 0;
 
     posix_spawn_file_actions_destroy(&files);
     close(ends[1]);
@@ -74,14 +61,14 @@ static void list_libraries(const char *file, char *const environment[], char *li
     list[used] = '\0';
     close(ends[0]);
     if (runs && kill(pid, SIGKILL) == 0)
-        waitpid(pid, NULL, 0);
+        waitpid(pid, nullptr, 0);
 }
 
 struct control_foresight foresight_look(int argc, char *const argv[], char *const environment[],
                                         const char *path)
 {
     static char list[64 * 1024];
-    struct control_foresight wants = {0};
+    struct control_foresight wants = {};
     char file[PATH_MAX];
 
     for (int i = 0; i < argc && i < ARGUMENTS_MAX && !wants.topology && !wants.pmix; i++) {

@@ -19,7 +19,7 @@ int main(void)
         errx(EXIT_FAILURE, "only the rigging.so of the same release runs this");
     vigil.agent.process = fds[VIGIL_FD_PROCESS];
     vigil.agent.control = fds[VIGIL_FD_CONTROL];
-    slurm_init(NULL);
+    slurm_init(nullptr);
     vigil_keep(&vigil);
     return EXIT_SUCCESS;
 }

@@ -45,7 +45,7 @@ static int run(const struct command *command, pid_t *pid)
 static int run_as_orphan(const struct command *command, pid_t *pid)
 {
     pid_t *shared =
-        mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     int status = 0;
 
     if (shared == MAP_FAILED)
@@ -90,7 +90,10 @@ static int spawn(struct launch *launch, const struct launch_plan *plan, int cont
     posix_spawnattr_destroy(&command.attributes);
     posix_spawn_file_actions_destroy(files);
     errno = error;
-    return error == 0 ? 0 : -1;
+    if (error != 0)
+        return -1;
+    launch->process = process_open(launch->pid);
+    return launch->process < 0 ? -1 : 0;
 }
 
 int launch_start(struct launch *launch, const struct launch_plan *plan, struct error *err)
@@ -103,7 +106,7 @@ int launch_start(struct launch *launch, const struct launch_plan *plan, struct e
     setsockopt(pair[0], SOL_SOCKET, SO_SNDTIMEO, &send_timeout, sizeof(send_timeout));
     if ((plan->setup &&
          local_send(pair[0], plan->setup, plan->setup_size, plan->fds, plan->fd_count) < 0) ||
-        spawn(launch, plan, pair[1]) < 0 || (launch->process = process_open(launch->pid)) < 0) {
+        spawn(launch, plan, pair[1]) < 0) {
         error_set(err, "cannot start %s: %m. Ask your admin to check the installation", plan->path);
         close(pair[0]);
         close(pair[1]);
@@ -119,8 +122,9 @@ static int receive(int socket, void *message, size_t size, int *fd, int timeout_
 {
     if (!local_await(socket, POLLIN, timeout_ms))
         return -1;
-    return local_receive(socket, message, size, fd, fd != NULL, MSG_DONTWAIT) == (ssize_t)size ? 0
-                                                                                               : -1;
+    return local_receive(socket, message, size, fd, fd != nullptr, MSG_DONTWAIT) == (ssize_t)size
+               ? 0
+               : -1;
 }
 
 int launch_ask(const struct launch *launch, const void *request, size_t request_size, void *answer,
@@ -143,7 +147,7 @@ int launch_ask(const struct launch *launch, const void *request, size_t request_
 
 int launch_hear(int socket, struct control_report *report, int timeout_ms)
 {
-    if (receive(socket, report, sizeof(*report), NULL, timeout_ms) < 0)
+    if (receive(socket, report, sizeof(*report), nullptr, timeout_ms) < 0)
         return -1;
     report->message.text[sizeof(report->message.text) - 1] = '\0';
     return 0;
@@ -160,7 +164,7 @@ void launch_stop(struct launch *launch)
         return;
     process_signal(launch->process, SIGKILL);
     if (local_await(launch->process, POLLIN, KILL_TIMEOUT_MS))
-        waitpid(launch->pid, NULL, WNOHANG);
+        waitpid(launch->pid, nullptr, WNOHANG);
     close(launch->process);
     launch->pid = 0;
 }

@@ -37,13 +37,13 @@ struct launch_plan {
     size_t fd_count;
 };
 
-/* Which of our MPI types is it? Accepts NULL. */
+/* Which of our MPI types is it? Accepts nullptr. */
 enum control_mpi launch_mpi_of(const char *mpi_type);
 
 int launch_start(struct launch *launch, const struct launch_plan *plan, struct error *err);
 
 /* From a task: send a request with a socket of its own, and wait there for the answer. fd may be
- * NULL. */
+ * nullptr. */
 int launch_ask(const struct launch *launch, const void *request, size_t request_size, void *answer,
                size_t answer_size, int *fd);
 

@@ -22,7 +22,7 @@ static const struct bridge *find_rigging(void)
 {
     void *rigging = dlopen("rigging.so", RTLD_LAZY | RTLD_NOLOAD);
 
-    return rigging ? dlsym(rigging, "rigging_bridge") : NULL;
+    return rigging ? dlsym(rigging, "rigging_bridge") : nullptr;
 }
 
 static void report_missing(void)
@@ -36,12 +36,10 @@ static void report_missing(void)
                 host);
 }
 
-void *mpi_p_client_prelaunch(const void *step, char ***environment)
+void *mpi_p_client_prelaunch(const void *, char ***)
 {
     const struct bridge *bridge = find_rigging();
 
-    (void)step;
-    (void)environment;
     if (bridge && bridge->begin())
         return (void *)bridge;
     /* If this failed instead, srun would wait for tasks that it never launched. */
@@ -56,11 +54,9 @@ int mpi_p_client_fini(void *state)
     return bridge ? bridge->end() : 0;
 }
 
-int mpi_p_slurmstepd_prefork(const void *step, char ***environment)
+int mpi_p_slurmstepd_prefork(const void *, char ***)
 {
-    (void)step;
-    (void)environment;
-    loaded_on_node = find_rigging() != NULL;
+    loaded_on_node = find_rigging() != nullptr;
     return 0;
 }
 
@@ -76,9 +72,8 @@ static uint32_t read_number(char *const environment[], const char *prefix)
 }
 
 /* This runs as the user, and unlike prefork it can be heard. The other nodes must not wait. */
-int mpi_p_slurmstepd_task(const void *task, char ***environment)
+int mpi_p_slurmstepd_task(const void *, char ***environment)
 {
-    (void)task;
     if (loaded_on_node)
         return 0;
     report_missing();
@@ -89,23 +84,20 @@ int mpi_p_slurmstepd_task(const void *task, char ***environment)
     return -1;
 }
 
-void mpi_p_conf_options(void **options, int *count)
+void mpi_p_conf_options(void **, int *)
 {
-    (void)options;
-    (void)count;
 }
 
-void mpi_p_conf_set(void *table)
+void mpi_p_conf_set(void *)
 {
-    (void)table;
 }
 
 void *mpi_p_conf_get(void)
 {
-    return NULL;
+    return nullptr;
 }
 
 void *mpi_p_conf_get_printable(void)
 {
-    return NULL;
+    return nullptr;
 }

@@ -74,7 +74,7 @@ static int take_contain(const char *value, struct wishes *wishes, struct error *
 
     wishes->contain = choice == NO ? NO : YES;
     if (choice == NO)
-        wishes->limits = (struct limits){0};
+        wishes->limits = (struct limits){};
     return choice == UNSAID ? limits_parse(value, &wishes->limits, err) : 0;
 }
 
@@ -129,12 +129,10 @@ static int take_impi(const char *value, struct wishes *wishes, struct error *err
 }
 
 /* Only Slurm knows where plugstack.conf is, and how to read it. */
-static int take_site(const char *value, struct wishes *wishes, struct error *err)
+static int take_site(const char *, struct wishes *, struct error *err)
 {
     struct settings site;
 
-    (void)value;
-    (void)wishes;
     if (settings_read(state.argc, state.argv, &site, err) < 0)
         return -1;
     printf("%u\n%u\n%s\n", site.agent.port_low, site.agent.port_high, site.agent.munge_socket);
@@ -170,7 +168,8 @@ static const struct known_option {
      "Join other jobs in one world: name=NAME,client=0,clients=2, or server=HOST:PORT,client=0."},
     {"fabric", "SLURM_RIGGING_FABRIC", take_fabric, NEEDS_VALUE, "require,report",
      "Refuse to start on a link that is not ok; end with the links whose errors rose."},
-    {"rigging-site", NULL, take_site, NO_VALUE, NULL, "Print what srig needs to know, and exit."},
+    {"rigging-site", nullptr, take_site, NO_VALUE, nullptr,
+     "Print what srig needs to know, and exit."},
 };
 
 /* The nodes get what srun has settled, in other ways. */
@@ -206,7 +205,7 @@ static int read_variables(void)
     struct error err;
 
     for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
-        const char *value = known[i].variable ? getenv(known[i].variable) : NULL;
+        const char *value = known[i].variable ? getenv(known[i].variable) : nullptr;
 
         if (value && value[0] && known[i].take(value, &state.inherited, &err) < 0) {
             slurm_error("rigging: %s: %s", known[i].variable, err.text);
@@ -229,7 +228,7 @@ static void apply(const struct wishes *wishes, struct options *options)
     if (wishes->events_file[0])
         options->events_file = wishes->events_file;
     if (wishes->has_impi != UNSAID)
-        options->impi = wishes->has_impi == YES ? &wishes->impi : NULL;
+        options->impi = wishes->has_impi == YES ? &wishes->impi : nullptr;
     if (wishes->has_fabric) {
         options->requires_fabric = wishes->requires_fabric;
         options->reports_fabric = wishes->reports_fabric;
@@ -238,8 +237,8 @@ static void apply(const struct wishes *wishes, struct options *options)
     options->contain |= wishes->contain == YES || options->report || options->events_file;
     if (wishes->contain == NO) {
         options->contain = options->report = false;
-        options->events_file = NULL;
-        options->asked = (struct limits){0};
+        options->events_file = nullptr;
+        options->asked = (struct limits){};
     }
 }
 
@@ -262,7 +261,7 @@ static int ask_site(struct options *options, struct error *err)
 
 int options_settle(void)
 {
-    struct options options = {0};
+    struct options options = {};
     struct error err;
 
     if (read_variables() < 0)
@@ -278,7 +277,7 @@ int options_settle(void)
             error_set(&err, "the parts of a heterogeneous step share their limits; give "
                             "--contain before the first ':', and use srig limit for some ranks");
     if (result == 0 && options.impi && options.impi->server[0] && spank_context() == S_CTX_LOCAL)
-        result = impi_key_find(options.impi->wants_no_key, &(struct impi_key){0}, &err);
+        result = impi_key_find(options.impi->wants_no_key, &(struct impi_key){}, &err);
     state.settled = options;
     if (result < 0)
         slurm_error("rigging: %s", err.text);

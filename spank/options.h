@@ -14,10 +14,10 @@ struct options {
     struct limits asked; /* without the site's defaults */
     bool fails_step;     /* on-fail=step */
     bool report;
-    const char *events_file; /* NULL for none */
+    const char *events_file; /* nullptr for none */
     bool requires_fabric;
     bool reports_fabric;
-    const struct impi_terms *impi; /* NULL for none */
+    const struct impi_terms *impi; /* nullptr for none */
 };
 
 void options_register(spank_t spank, int argc, char *argv[]);

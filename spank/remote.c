@@ -231,8 +231,8 @@ static bool sees_scratch(void)
 static void describe_program(spank_t spank, struct control_task *task)
 {
     static char path[VARIABLE_MAX];
-    char **environment = NULL;
-    char **argv = NULL;
+    char **environment = nullptr;
+    char **argv = nullptr;
     int argc = 0;
 
     spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
@@ -264,7 +264,7 @@ static void set_environment(spank_t spank, char *variables, int pmi_fd)
 {
     char number[16];
 
-    for (char *name = variables, *next = NULL; *name; name = next) {
+    for (char *name = variables, *next = nullptr; *name; name = next) {
         char *value = name;
 
         next = name + strlen(name) + 1;
@@ -333,7 +333,7 @@ int remote_task_start(spank_t spank)
         raise(SIGKILL);
     slurm_error("rigging: rank %u on %s cannot start: %s", task.rank, task.node, err.text);
     /* This exit kills the step, and an srun that is still launching then drops unread output. */
-    nanosleep(&(const struct timespec){.tv_nsec = 250000000}, NULL);
+    nanosleep(&(const struct timespec){.tv_nsec = 250000000}, nullptr);
     return -1;
 }
 
@@ -352,7 +352,8 @@ static void pass_exit_on(spank_t spank, struct control_task task)
         compat_kill_step(remote.job, remote.step);
     spank_get_item(spank, S_TASK_EXIT_STATUS, &task.status);
     ward_task_exited(&task);
-    if (remote.agent.pid != 0 && local_send(remote.agent.control, &task, sizeof(task), NULL, 0) < 0)
+    if (remote.agent.pid != 0 &&
+        local_send(remote.agent.control, &task, sizeof(task), nullptr, 0) < 0)
         launch_stop(&remote.agent);
     if (remote.exited_count < remote.local_count)
         return;

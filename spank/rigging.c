@@ -44,35 +44,25 @@ int slurm_spank_job_prolog(spank_t spank, int argc, char *argv[])
     return 0;
 }
 
-int slurm_spank_task_post_fork(spank_t spank, int argc, char *argv[])
+int slurm_spank_task_post_fork(spank_t, int, char *[])
 {
-    (void)spank;
-    (void)argc;
-    (void)argv;
     remote_task_forked();
     return 0;
 }
 
-int slurm_spank_task_init(spank_t spank, int argc, char *argv[])
+int slurm_spank_task_init(spank_t spank, int, char *[])
 {
-    (void)argc;
-    (void)argv;
     return remote_task_start(spank);
 }
 
-int slurm_spank_task_exit(spank_t spank, int argc, char *argv[])
+int slurm_spank_task_exit(spank_t spank, int, char *[])
 {
-    (void)argc;
-    (void)argv;
     remote_task_exited(spank);
     return 0;
 }
 
-int slurm_spank_exit(spank_t spank, int argc, char *argv[])
+int slurm_spank_exit(spank_t, int, char *[])
 {
-    (void)spank;
-    (void)argc;
-    (void)argv;
     remote_stop();
     client_stop();
     client_report();

@@ -27,8 +27,8 @@ static void sweep_scratch(struct vigil *vigil)
 {
     struct control_setup *setup = &vigil->setup;
     const struct launch_plan plan = {AGENT_PATH,     "sweep", vigil->job, vigil->step, false, setup,
-                                     sizeof(*setup), NULL,    0};
-    struct launch sweeper = {0};
+                                     sizeof(*setup), nullptr, 0};
+    struct launch sweeper = {};
     struct error unused;
 
     setup->role = CONTROL_SWEEP;
@@ -58,7 +58,7 @@ int vigil_hand_over(struct vigil *vigil, struct error *err)
     const int fds[VIGIL_FDS] = {vigil->agent.process, vigil->agent.control};
     const struct launch_plan plan = {KEEPER_PATH, "node",         vigil->job, vigil->step, true,
                                      vigil,       sizeof(*vigil), fds,        VIGIL_FDS};
-    struct launch keeper = {0};
+    struct launch keeper = {};
 
     if (launch_start(&keeper, &plan, err) < 0) {
         launch_stop(&vigil->agent);

@@ -91,7 +91,7 @@ int ward_enrol(const struct control_task *task, struct error *err)
 
     if (!ward.started)
         return 0;
-    if (launch_ask(&ward.warden, &message, sizeof(message), &answer, sizeof(answer), NULL) < 0)
+    if (launch_ask(&ward.warden, &message, sizeof(message), &answer, sizeof(answer), nullptr) < 0)
         return error_set(
             err, "the node's warden died or does not answer. Ask your admin to check " WARDEN_PATH
                  " there");
@@ -103,7 +103,8 @@ void ward_task_exited(const struct control_task *task)
 {
     const struct charter_task message = describe(task, CHARTER_EXIT);
 
-    if (ward.started && local_send(ward.warden.control, &message, sizeof(message), NULL, 0) < 0 &&
+    if (ward.started &&
+        local_send(ward.warden.control, &message, sizeof(message), nullptr, 0) < 0 &&
         !launch_await_exit(&ward.warden, 0))
         launch_stop(&ward.warden);
 }

@@ -21,9 +21,11 @@ rigging_warden_SOURCES = \
 rigging_warden_LDADD = libledger.la libcommon.la $(BPF_LIBS)
 
 # tracer.c embeds this. -g makes the BTF that fits it to a kernel.
+AM_CPPFLAGS += --embed-dir=$(builddir)
 EXTRA_DIST += task/kernel.h task/probe.bpf.c
 CLEANFILES += task/probe.bpf.o
 task/tracer.$(OBJEXT): task/probe.bpf.o
 task/probe.bpf.o: task/probe.bpf.c task/kernel.h task/probe.h
-	$(AM_V_GEN)$(MKDIR_P) task && $(CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) \
-		-I$(srcdir) $(BPF_CFLAGS) -idirafter /usr/include/`$(CC) -print-multiarch` -c $< -o $@
+	$(AM_V_GEN)$(MKDIR_P) task && $(CLANG) -target bpf -mcpu=v3 -std=gnu23 -O2 -g \
+		-Wall -Wextra $(WERROR) -I$(srcdir) $(BPF_CFLAGS) \
+		-idirafter /usr/include/`$(CC) -print-multiarch` -c $< -o $@

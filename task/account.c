@@ -82,7 +82,7 @@ static void add_live_io(void *arg, pid_t pid)
 
     DIR *threads = opendir(path);
 
-    for (const struct dirent *thread = NULL; threads && (thread = readdir(threads));) {
+    for (const struct dirent *thread = nullptr; threads && (thread = readdir(threads));) {
         struct cgroup_text text;
 
         if (thread->d_name[0] == '.')

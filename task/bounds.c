@@ -174,7 +174,7 @@ void bounds_review(struct rank *rank)
         timer_start(rank->review, (uint32_t)MIN(wait_us / 1000 + 1, UINT32_MAX));
 }
 
-static void on_review(EVENT_UNUSED, void *rank)
+static void on_review(int, short, void *rank)
 {
     bounds_review(rank);
 }
@@ -190,7 +190,7 @@ static bool sample(struct rank *rank)
 }
 
 /* The kernel keeps the peak meanwhile, so a node whose memory is steady is read less and less. */
-static void on_sampler(EVENT_UNUSED, void *arg)
+static void on_sampler(int, short, void *arg)
 {
     struct warden *warden = arg;
     bool has_changed = false;

@@ -41,7 +41,7 @@ struct census {
 
 static struct entry *find(const struct census *census, pid_t pid)
 {
-    struct entry *entry = NULL;
+    struct entry *entry = nullptr;
 
     HASH_FIND_INT(census->by_pid, &pid, entry);
     return entry;
@@ -56,7 +56,7 @@ static void unlist(struct census *census, struct entry *entry)
 {
     if (entry->untold.tqe_prev)
         TAILQ_REMOVE(&census->untold, entry, untold);
-    entry->untold.tqe_prev = NULL;
+    entry->untold.tqe_prev = nullptr;
 }
 
 static void tell_start(struct census *census, struct entry *entry)
@@ -91,10 +91,10 @@ static struct entry *add(struct census *census, struct rank *rank, const struct 
     return entry;
 }
 
-static void on_naming(EVENT_UNUSED, void *arg)
+static void on_naming(int, short, void *arg)
 {
     struct census *census = arg;
-    struct entry *oldest = NULL;
+    struct entry *oldest = nullptr;
 
     tracer_drain(census->warden->tracer);
     while ((oldest = TAILQ_FIRST(&census->untold)) &&
@@ -126,7 +126,8 @@ static void on_exec(struct census *census, struct entry *entry, const struct pro
     if (is_task(entry))
         entry->rank->task = *process;
     if (entry->is_told && census->warden->follow)
-        account_tell(entry->rank, BULLETIN_ROUTINE, "exec", record->time_ns / 1000, process, NULL);
+        account_tell(entry->rank, BULLETIN_ROUTINE, "exec", record->time_ns / 1000, process,
+                     nullptr);
     tell_start(census, entry);
 }
 
@@ -193,7 +194,7 @@ static void on_record(void *arg, const struct probe_record *record)
 
     memcpy(process.command, record->command, sizeof(process.command) - 1);
     if (record->kind == PROBE_MOVED || record->kind == PROBE_SIGNAL)
-        rank = entry ? entry->rank : NULL;
+        rank = entry ? entry->rank : nullptr;
     if (!rank || rank->phase != RANK_LIVE)
         return;
     switch ((enum probe_kind)record->kind) {
@@ -245,7 +246,7 @@ static void on_dropped(void *arg, uint64_t count)
 
     herald_send(warden->herald,
                 &(struct bulletin){BULLETIN_DROPPED, .number = (uint32_t)MIN(count, UINT32_MAX)});
-    for (struct entry *entry = census->by_pid, *next = NULL; entry; entry = next) {
+    for (struct entry *entry = census->by_pid, *next = nullptr; entry; entry = next) {
         next = entry->hh.next;
         if (kill(entry->process.pid, 0) == 0)
             continue;
@@ -271,7 +272,7 @@ void census_forget(struct census *census, const struct rank *rank)
 {
     if (rank->counts->active == 0)
         return;
-    for (struct entry *entry = census->by_pid, *next = NULL; entry; entry = next) {
+    for (struct entry *entry = census->by_pid, *next = nullptr; entry; entry = next) {
         next = entry->hh.next;
         if (entry->rank == rank)
             discard(census, entry);
@@ -282,7 +283,7 @@ const struct process *census_find(const struct census *census, pid_t pid)
 {
     const struct entry *entry = find(census, pid);
 
-    return entry ? &entry->process : NULL;
+    return entry ? &entry->process : nullptr;
 }
 
 bool census_condemn(struct census *census, struct process *process)

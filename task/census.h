@@ -17,7 +17,7 @@ struct census *census_create(struct warden *warden);
 void census_add_task(struct census *census, struct rank *rank);
 void census_forget(struct census *census, const struct rank *rank);
 
-/* NULL if it is not a rank's, or has exited. */
+/* nullptr if it is not a rank's, or has exited. */
 const struct process *census_find(const struct census *census, pid_t pid);
 
 /* Fill in the command of a process that is to be killed. False if that was done before. */

@@ -12,7 +12,7 @@
 
 int ground_open(struct ground *ground, uint32_t job, uint32_t step, int ledger, struct error *err)
 {
-    struct cgroup_place place = {0};
+    struct cgroup_place place = {};
 
     ground->ledger = ledger;
     ground->v2 = cgroup_open_hierarchy(CGROUP_V2);

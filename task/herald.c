@@ -11,7 +11,7 @@ enum {
 };
 
 struct herald {
-    struct stream *agent; /* NULL once it is gone */
+    struct stream *agent; /* nullptr once it is gone */
     const struct herald_ops *ops;
     void *arg;
     struct event *flush;
@@ -32,7 +32,7 @@ static void transmit(struct herald *herald, const struct bulletin *bulletin)
     buffer_release(body);
 }
 
-static void flush(EVENT_UNUSED, void *arg)
+static void flush(int, short, void *arg)
 {
     struct herald *herald = arg;
 
@@ -104,7 +104,7 @@ static void on_input(void *arg)
     if (taken == 0 && !herald->agent->ended)
         return;
     stream_destroy(herald->agent);
-    herald->agent = NULL;
+    herald->agent = nullptr;
     herald->ops->gone(herald->arg);
 }
 

@@ -102,7 +102,7 @@ static void on_task(struct warden *warden, const struct charter_task *task, int 
         collect(rank, task->status);
 }
 
-static void on_control(EVENT_UNUSED, void *arg)
+static void on_control(int, short, void *arg)
 {
     struct warden *warden = arg;
     struct charter_task task;
@@ -124,12 +124,11 @@ static void on_control(EVENT_UNUSED, void *arg)
 }
 
 /* As Slurm would: SIGKILL goes to every process, and the others to the task. */
-static void on_sentinel(int fd, short what, void *arg)
+static void on_sentinel(int fd, short, void *arg)
 {
     struct warden *warden = arg;
     uint8_t signal_number = 0;
 
-    (void)what;
     if (recv(fd, &signal_number, 1, 0) != 1) {
         signal_number = SIGKILL;
         event_del(sentinel);
@@ -145,7 +144,7 @@ static void on_sentinel(int fd, short what, void *arg)
     }
 }
 
-static void on_all_over(EVENT_UNUSED, void *arg)
+static void on_all_over(int, short, void *arg)
 {
     static uint64_t deadline_us;
     struct warden *warden = arg;
@@ -160,7 +159,7 @@ static void on_all_over(EVENT_UNUSED, void *arg)
         event_base_loopbreak(warden->base);
 }
 
-static void on_terminate(EVENT_UNUSED, void *arg)
+static void on_terminate(int, short, void *arg)
 {
     struct warden *warden = arg;
 
@@ -172,9 +171,8 @@ static void on_terminate(EVENT_UNUSED, void *arg)
     end_ranks(warden);
 }
 
-static void on_launched(EVENT_UNUSED, void *arg)
+static void on_launched(int, short, void *)
 {
-    (void)arg;
     setpriority(PRIO_PROCESS, 0, PRIORITY);
 }
 
@@ -182,7 +180,7 @@ static void prepare(struct warden *warden, int ledger)
 {
     const struct charter *charter = &warden->charter;
     struct error *err = &warden->trouble;
-    struct limits asked = {0};
+    struct limits asked = {};
 
     if (ground_open(&warden->ground, charter->job, charter->step, ledger, err) < 0 ||
         limits_parse(charter->asked.text, &asked, err) < 0 ||
@@ -210,9 +208,9 @@ static void run(struct warden *warden, const int fds[CHARTER_FDS])
     warden->census = census_create(warden);
     warden->all_over = timer_new(warden->base, on_all_over, warden);
     must_succeed(
-        event_add(must_have(evsignal_new(warden->base, SIGTERM, on_terminate, warden)), NULL));
+        event_add(must_have(evsignal_new(warden->base, SIGTERM, on_terminate, warden)), nullptr));
     prepare(warden, fds[CHARTER_FD_LEDGER]);
-    timer_start(timer_new(warden->base, on_launched, NULL), LAUNCH_MS);
+    timer_start(timer_new(warden->base, on_launched, nullptr), LAUNCH_MS);
     control = watch_readable(warden->base, CONTROL_FD, on_control, warden);
     if (fds[CHARTER_FD_SENTINEL] >= 0)
         sentinel = watch_readable(warden->base, fds[CHARTER_FD_SENTINEL], on_sentinel, warden);

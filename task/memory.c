@@ -27,7 +27,7 @@ static uint64_t read_number(int fd)
     struct cgroup_text number;
 
     cgroup_read_again(fd, &number);
-    return strtoull(number.text, NULL, 10);
+    return strtoull(number.text, nullptr, 10);
 }
 
 static uint64_t read_file(const struct memory *memory, const char *name)
@@ -35,7 +35,7 @@ static uint64_t read_file(const struct memory *memory, const char *name)
     struct cgroup_text number;
 
     cgroup_read(memory->cgroup, name, &number);
-    return strtoull(number.text, NULL, 10);
+    return strtoull(number.text, nullptr, 10);
 }
 
 int memory_open(struct memory *memory, const struct group *group, struct error *err)
@@ -115,7 +115,7 @@ static int limit_v2(struct memory *memory, uint64_t bytes, bool limits_swap)
 
 int memory_limit(struct memory *memory, uint64_t bytes, struct error *err)
 {
-    struct sysinfo machine = {0};
+    struct sysinfo machine = {};
 
     if (bytes == memory->limit)
         return 0;
@@ -209,7 +209,7 @@ uint64_t memory_above(const struct memory *memory)
     cgroup_read(memory->cgroup, memory->files == &v1 ? "../memory.stat" : "../memory.max", &text);
 
     uint64_t limit = memory->files == &v1 ? cgroup_field(&text, "hierarchical_memory_limit")
-                                          : strtoull(text.text, NULL, 10);
+                                          : strtoull(text.text, nullptr, 10);
 
     return limit != 0 && limit < machine ? limit : machine;
 }

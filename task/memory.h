@@ -19,7 +19,8 @@ struct memory {
     uint64_t peak;
 
     /* Private. */
-    const struct memory_files *files; /* NULL if the node has no memory controller for the rank */
+    const struct memory_files
+        *files; /* nullptr if the node has no memory controller for the rank */
     int cgroup;
     int usage_fd;
     int peak_fd;

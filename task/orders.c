@@ -32,10 +32,10 @@ static void reply(struct rank *rank, uint32_t id, enum account_detail detail, co
     if (error)
         json_object_set_new(row, "error", table_string(error));
     herald_send_row(rank->warden->herald,
-                    (struct bulletin){BULLETIN_REPLY, rank->number, id, 0, NULL}, row);
+                    (struct bulletin){BULLETIN_REPLY, rank->number, id, 0, nullptr}, row);
 }
 
-static void on_freeze_poll(EVENT_UNUSED, void *arg)
+static void on_freeze_poll(int, short, void *arg)
 {
     struct freezing *freezing = arg;
     uint64_t waited_ms = (clock_now_us() - freezing->since_us) / 1000;
@@ -47,7 +47,7 @@ static void on_freeze_poll(EVENT_UNUSED, void *arg)
         if (rank->phase != RANK_LIVE)
             continue;
         if (!rank->suspended || rank->suspended_by_slurm || group_is_frozen(&rank->group))
-            reply(rank, freezing->id, ACCOUNT_STATE, NULL);
+            reply(rank, freezing->id, ACCOUNT_STATE, nullptr);
         else if (waited_ms >= FREEZE_TIMEOUT_S * 1000UL)
             reply(rank, freezing->id, ACCOUNT_STATE,
                   "a process is stuck in the kernel, and will stop when it returns; srig ps shows "
@@ -67,7 +67,7 @@ static void on_freeze_poll(EVENT_UNUSED, void *arg)
 static int change_limits(struct rank *rank, const struct order *order, struct error *err)
 {
     struct limits_policy policy = rank->warden->charter.policy;
-    struct limits asked = {0};
+    struct limits asked = {};
     struct limits granted;
 
     policy.defaults = rank->limits;
@@ -129,7 +129,7 @@ static void carry_out(struct rank *rank, const struct order *order, struct freez
     default:
         return;
     }
-    reply(rank, order->id, detail, result < 0 ? err.text : NULL);
+    reply(rank, order->id, detail, result < 0 ? err.text : nullptr);
 }
 
 void orders_carry_out(struct warden *warden, const struct order *order)

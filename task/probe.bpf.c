@@ -6,7 +6,6 @@
 #include "task/kernel.h"
 
 #include <linux/bpf.h>
-#include <stdbool.h>
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
@@ -61,7 +60,7 @@ static __always_inline struct probe_rank *current_rank(__u32 *local)
     __u32 *found = bpf_map_lookup_elem(&groups, &group);
 
     if (!found)
-        return NULL;
+        return nullptr;
     *local = *found;
     return bpf_map_lookup_elem(&ranks, local);
 }
@@ -266,7 +265,8 @@ int on_pages(struct bpf_raw_tracepoint_args *context)
     struct mm_struct *memory = (struct mm_struct *)context->args[0];
     struct task_struct *thread = current();
     __u32 local = 0;
-    struct probe_rank *rank = (int)context->args[1] == MM_FILEPAGES ? NULL : current_rank(&local);
+    struct probe_rank *rank =
+        (int)context->args[1] == MM_FILEPAGES ? nullptr : current_rank(&local);
 
     if (!rank || !rank->armed || !rank->process_pages_max ||
         pages_of(memory) <= (__s64)rank->process_pages_max || BPF_CORE_READ(thread, mm) != memory)

@@ -30,8 +30,9 @@ struct rank_label rank_label_process(const struct rank *rank, const struct proce
     return label;
 }
 
-__attribute__((format(printf, 3, 0))) static void
-write_line(const struct rank *rank, struct error *line, const char *format, va_list args)
+[[gnu::format(printf, 3, 0)]]
+static void write_line(const struct rank *rank, struct error *line, const char *format,
+                       va_list args)
 {
     int used = snprintf(line->text, sizeof(line->text), "rank %u on %s: ", rank->number,
                         rank->warden->node);
@@ -97,10 +98,10 @@ static void conclude(struct rank *rank)
         census_forget(warden->census, rank);
     }
     note_arrival(rank, RANK_OVER);
-    account_tell(rank, BULLETIN_MILESTONE, "empty", 0, &rank->task, NULL);
+    account_tell(rank, BULLETIN_MILESTONE, "empty", 0, &rank->task, nullptr);
     herald_send_row(
         warden->herald,
-        (struct bulletin){BULLETIN_FINAL, rank->number, account_exit_code(rank), 0, NULL},
+        (struct bulletin){BULLETIN_FINAL, rank->number, account_exit_code(rank), 0, nullptr},
         account_row(rank, ACCOUNT_USAGE));
     if (was_live) {
         memory_close(&rank->memory);
@@ -111,7 +112,7 @@ static void conclude(struct rank *rank)
 }
 
 /* The last record of an empty tree is already on its way. */
-static void on_changed(EVENT_UNUSED, void *arg)
+static void on_changed(int, short, void *arg)
 {
     struct rank *rank = arg;
 
@@ -143,7 +144,7 @@ static void list_process(void *arg, pid_t pid)
     if (!process)
         memcpy(found.command, status.command, sizeof(found.command));
     process = process ? process : &found;
-    account_tell(listing->rank, BULLETIN_NOTABLE, listing->event, 0, process, NULL);
+    account_tell(listing->rank, BULLETIN_NOTABLE, listing->event, 0, process, nullptr);
     if (listing->count++ < LISTED_MAX)
         snprintf(listing->text + used, sizeof(listing->text) - used, "%s%s", used ? "; " : "",
                  rank_label_process(listing->rank, process).text);
@@ -158,7 +159,7 @@ static struct listing list_processes(struct rank *rank, const char *event)
     return listing;
 }
 
-static void on_kill_deadline(EVENT_UNUSED, void *arg)
+static void on_kill_deadline(int, short, void *arg)
 {
     struct rank *rank = arg;
 
@@ -206,7 +207,7 @@ int rank_enrol(struct rank *rank, pid_t task, uid_t uid)
     }
     rank->changed = must_have(event_new(warden->base, rank->group.events,
                                         EV_READ | EV_ET | EV_PERSIST, on_changed, rank));
-    must_succeed(event_add(rank->changed, NULL));
+    must_succeed(event_add(rank->changed, nullptr));
     rank->kill_deadline = timer_new(warden->base, on_kill_deadline, rank);
     census_add_task(warden->census, rank);
     note_arrival(rank, RANK_LIVE);
@@ -223,7 +224,7 @@ void rank_exited(struct rank *rank, int status)
     rank->status = status;
     /* The agent may know better what this exit means, so it hears first. */
     herald_send(rank->warden->herald,
-                &(struct bulletin){BULLETIN_EXITED, rank->local, (uint32_t)status, 0, NULL});
+                &(struct bulletin){BULLETIN_EXITED, rank->local, (uint32_t)status, 0, nullptr});
     if (rank->phase == RANK_OVER)
         return;
     if (rank->cancelled_us != 0 &&

@@ -11,12 +11,13 @@ int rank_enrol(struct rank *rank, pid_t task, uid_t uid);
 void rank_exited(struct rank *rank, int status);
 
 /* Give the rank's first failure, in words that follow "rank 2 on n3: ". */
+[[gnu::format(printf, 5, 6)]]
 void rank_fail(struct rank *rank, enum bulletin_kind kind, uint8_t exit_code,
-               const struct process *culprit, const char *format, ...)
-    __attribute__((format(printf, 5, 6)));
+               const struct process *culprit, const char *format, ...);
 
 /* A line for the user, in words that follow "rank 2 on n3: ". */
-void rank_notice(struct rank *rank, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]]
+void rank_notice(struct rank *rank, const char *format, ...);
 
 /* For messages: "child python, pid 4411". */
 struct rank_label {

@@ -15,7 +15,7 @@ int sentinel_run(void)
     sigset_t all;
 
     sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
+    sigprocmask(SIG_SETMASK, &all, nullptr);
 
     struct pollfd watched[] = {{.fd = signalfd(-1, &all, 0), .events = POLLIN},
                                {.fd = STDIN_FILENO}};
@@ -25,7 +25,7 @@ int sentinel_run(void)
         uint8_t number = (uint8_t)info.ssi_signo;
 
         if ((pid_t)info.ssi_pid == getppid())
-            local_send(STDIN_FILENO, &number, 1, NULL, 0);
+            local_send(STDIN_FILENO, &number, 1, nullptr, 0);
     }
     return EXIT_SUCCESS;
 }

@@ -10,12 +10,9 @@
 #include <bpf/libbpf.h>
 #include <bpf/skel_internal.h>
 
-__asm__(".pushsection .rodata\n"
-        ".balign 8\n"
-        "probe_object: .incbin \"task/probe.bpf.o\"\n"
-        "probe_object_end:\n"
-        ".popsection");
-extern const char probe_object[], probe_object_end[];
+alignas(8) static const unsigned char probe_object[] = {
+#embed "task/probe.bpf.o"
+};
 
 #define NEEDS "--contain needs Linux 5.19 or later, with BTF and BPF tracing"
 
@@ -68,7 +65,7 @@ static int load(struct bpf_object *object, uint32_t local_count, struct loaded *
 
 static int find_map(const struct bpf_object *object, const struct loaded *loaded, const char *name)
 {
-    const struct bpf_map *map = NULL;
+    const struct bpf_map *map = nullptr;
 
     for (int i = 0; i < MAPS && (map = bpf_object__next_map(object, map)); i++) {
         if (strstr(bpf_map__name(map), name))
@@ -79,9 +76,9 @@ static int find_map(const struct bpf_object *object, const struct loaded *loaded
 
 static void *share(int map, size_t size)
 {
-    void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
+    void *shared = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
 
-    return shared == MAP_FAILED ? NULL : shared;
+    return shared == MAP_FAILED ? nullptr : shared;
 }
 
 static int attach(const char *tracepoint, int program, struct error *err)
@@ -94,7 +91,7 @@ static int attach(const char *tracepoint, int program, struct error *err)
 static int attach_all(struct tracer *tracer, const struct bpf_object *object,
                       const struct loaded *loaded, struct error *err)
 {
-    struct bpf_program *program = NULL;
+    struct bpf_program *program = nullptr;
 
     for (int i = 0; i < PROGRAMS && (program = bpf_object__next_program(object, program)); i++) {
         const char *tracepoint = basename(bpf_program__section_name(program));
@@ -122,11 +119,10 @@ int tracer_watch_pages(struct tracer *tracer, struct error *err)
 }
 
 /* An error ends the drain, which a storm of forks would otherwise keep from ever returning. */
-static int on_record(void *arg, void *record, size_t size)
+static int on_record(void *arg, void *record, size_t)
 {
     struct tracer *tracer = arg;
 
-    (void)size;
     tracer->ops->record(tracer->arg, record);
     return ++tracer->taken < DRAIN_RECORDS_MAX ? 0 : -EAGAIN;
 }
@@ -145,12 +141,12 @@ void tracer_drain(struct tracer *tracer)
         tracer->ops->dropped(tracer->arg, lost);
 }
 
-static void on_wake(EVENT_UNUSED, void *tracer)
+static void on_wake(int, short, void *tracer)
 {
     tracer_drain(tracer);
 }
 
-static void on_gathered(EVENT_UNUSED, void *arg)
+static void on_gathered(int, short, void *arg)
 {
     struct tracer *tracer = arg;
 
@@ -166,7 +162,7 @@ static void on_gathered(EVENT_UNUSED, void *arg)
 static int start(struct tracer *tracer, struct bpf_object *object, const struct tracer_setup *setup,
                  struct error *err)
 {
-    struct loaded loaded = {0};
+    struct loaded loaded = {};
 
     if (!object || load(object, setup->local_count, &loaded) < 0)
         return error_set(err, "cannot load BPF programs: %m. " NEEDS);
@@ -174,7 +170,7 @@ static int start(struct tracer *tracer, struct bpf_object *object, const struct 
     tracer->node = share(find_map(object, &loaded, ".bss"), sizeof(*tracer->node));
     tracer->ranks =
         share(find_map(object, &loaded, "ranks"), setup->local_count * sizeof(*tracer->ranks));
-    tracer->ring = ring_buffer__new(find_map(object, &loaded, "ring"), on_record, tracer, NULL);
+    tracer->ring = ring_buffer__new(find_map(object, &loaded, "ring"), on_record, tracer, nullptr);
     if (!tracer->node || !tracer->ranks || !tracer->ring)
         return error_set(err, "cannot share memory with the kernel: %m");
     *tracer->node = (struct probe_node){
@@ -186,14 +182,13 @@ struct tracer *tracer_create(struct event_base *base, const struct tracer_setup 
                              const struct tracer_ops *ops, void *arg, struct error *err)
 {
     struct tracer *tracer = must_allocate(1, sizeof(*tracer));
-    struct bpf_object *object = bpf_object__open_mem(
-        probe_object, (uintptr_t)probe_object_end - (uintptr_t)probe_object, NULL);
+    struct bpf_object *object = bpf_object__open_mem(probe_object, sizeof(probe_object), nullptr);
     int result = start(tracer, object, setup, err);
 
     bpf_object__close(object);
     if (result < 0) {
         free(tracer);
-        return NULL;
+        return nullptr;
     }
     tracer->ops = ops;
     tracer->arg = arg;

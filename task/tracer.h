@@ -19,7 +19,7 @@ struct tracer_ops {
     void (*dropped)(void *arg, uint64_t count);
 };
 
-/* It lasts as long as the process. Returns NULL if the kernel cannot run the programs. */
+/* It lasts as long as the process. Returns nullptr if the kernel cannot run the programs. */
 struct tracer *tracer_create(struct event_base *base, const struct tracer_setup *setup,
                              const struct tracer_ops *ops, void *arg, struct error *err);
 

@@ -20,10 +20,8 @@ static void on_record(void *arg, const struct probe_record *record)
     trial->has_seen_exit |= record->kind == PROBE_EXIT && record->pid == trial->child;
 }
 
-static void on_dropped(void *arg, uint64_t count)
+static void on_dropped(void *, uint64_t)
 {
-    (void)arg;
-    (void)count;
 }
 
 static int watch_child(struct error *err)
@@ -39,7 +37,7 @@ static int watch_child(struct error *err)
     trial.child = fork();
     if (trial.child == 0)
         _exit(EXIT_SUCCESS);
-    if (trial.child < 0 || waitpid(trial.child, NULL, 0) < 0)
+    if (trial.child < 0 || waitpid(trial.child, nullptr, 0) < 0)
         return error_set(err, "cannot fork: %m");
     tracer_drain(tracer);
     return trial.has_seen_exit ? 0 : error_set(err, "the kernel did not report a process's exit");

@@ -38,7 +38,7 @@ struct rank {
     uid_t uid;
     struct group group; /* these two while it is live */
     struct memory memory;
-    volatile struct probe_rank *counts; /* NULL if it never started */
+    volatile struct probe_rank *counts; /* nullptr if it never started */
     struct event *changed;
     struct event *kill_deadline;
 
@@ -69,7 +69,7 @@ struct warden {
     struct limits limits; /* that each rank starts with */
     struct ground ground;
     struct herald *herald;
-    struct tracer *tracer; /* NULL if no rank can be contained */
+    struct tracer *tracer; /* nullptr if no rank can be contained */
     struct error trouble;  /* then, why not */
     struct census *census;
     struct rank *ranks;

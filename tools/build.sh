@@ -6,7 +6,7 @@ OBJECTS=$BUILD/obj${RIGGING_SANITIZE:+-sanitized}
 PREFIX=/run/rigging # where a cluster mounts the staged installation
 
 BASE_PACKAGES=(
-    autoconf automake clang gcc libc6-dev libtool lowdown make pkg-config
+    autoconf automake clang-22 gcc libc6-dev libtool lowdown make pkg-config
     check libbpf-dev libevent-dev libhwloc-dev libjansson-dev libmunge-dev libpmi0-dev
     libpmi2-0-dev libpmix-dev libslurm-dev libsmartcols-dev uthash-dev
     libcsv-dev libibmad-dev libibumad-dev libinih-dev libmnl-dev libopamgt-dev
@@ -17,8 +17,8 @@ CLUSTER_TEST_PACKAGES=(
     bats e2fsprogs gfortran graphviz hpcc hwloc-nox netpipe-mpich2 netpipe-openmpi
     python3-mpi4py python3-prometheus-client
 )
-TEST_PACKAGES=("${CLUSTER_TEST_PACKAGES[@]}" clang-format clang-tidy git man-db mandoc shellcheck)
-FUZZ_PACKAGES=(libclang-rt-dev llvm)
+TEST_PACKAGES=("${CLUSTER_TEST_PACKAGES[@]}" clang-format-22 clang-tidy-22 git man-db mandoc shellcheck)
+FUZZ_PACKAGES=(libclang-rt-22-dev llvm-22)
 FABRIC_PACKAGES=(ibsim-utils infiniband-diags opensm time)
 LAM_PACKAGES=(dpkg-dev g++)
 SYSTEM_PACKAGES=(autoconf automake debootstrap libtool pkg-config)

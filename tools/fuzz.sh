@@ -18,7 +18,7 @@ build_targets() (
     cd "$FUZZ"
     exec 9>"$FUZZ.lock"
     flock --wait 900 9
-    [[ -e config.status ]] || quietly ../../configure CC=clang
+    [[ -e config.status ]] || quietly ../../configure CC=clang-22
     quietly make -j"$(nproc)" CFLAGS="$SANITIZE" "${@/#/fuzz-}"
 )
 

@@ -9,17 +9,17 @@ files() {
 
 # A process for each file: the analyzer carries state from one to the next.
 tidy() {
-    xargs -0 -P "$(nproc)" -I {} clang-tidy --quiet --checks="${CHECKS:-}" {} -- -I. "$@" 2>&1 |
+    xargs -0 -P "$(nproc)" -I {} clang-tidy-22 --quiet --checks="${CHECKS:-}" {} -- -std=gnu23 -I. "$@" 2>&1 |
         { grep -v ' generated\.$' || true; }
 }
 
 case $1 in
 format)
-    files -name '*.[ch]' | xargs -0 clang-format --dry-run --Werror
+    files -name '*.[ch]' | xargs -0 clang-format-22 --dry-run --Werror
     ;;
 tidy)
     read -ra libraries < <(pkg-config --cflags smartcols pmix mpich | sed 's/-I/-isystem/g')
-    files -name '*.c' ! -name '*.bpf.c' | tidy -std=gnu11 -D_GNU_SOURCE "${libraries[@]}" \
+    files -name '*.c' ! -name '*.bpf.c' | tidy -D_GNU_SOURCE --embed-dir=build/obj "${libraries[@]}" \
         -DPLUGIN_DIR='""' -DLIBEXEC_DIR='""' -DPMI_LIBRARY_DIR='""' -DPACKAGE_STRING='""' \
         -DFABRIC_CONFIG='""' -DFABRIC_STATE_DIR='""' -isystem/usr/include/opamgt -DIB_STACK_OPENIB \
         -DTEST_DATA='""' -DLAYER_DIR='""' -isystem build/obj -DWITH_INFINIBAND -DWITH_OMNIPATH -DWITH_ETHTOOL \

@@ -24,7 +24,8 @@ tar -xf "$tarball" -C "$work"
 source=$work/slurm-rigging-$(dpkg-parsechangelog -l "$TOP/debian/changelog" -S Version)
 [[ -d $source ]] || { echo "dev package: debian/changelog lacks the version in configure.ac" >&2 && exit 1; }
 cd "$source"
-quietly dpkg-buildpackage --no-sign
+# Debian 12 and 13 have no package of GCC 16, so configure is left to find it.
+quietly dpkg-buildpackage --no-sign --build-profiles=pkg.slurm-rigging.own-gcc
 lintian --allow-root --fail-on error,warning "$work"/*.changes >&2
 
 mkdir "$TOP/dist"

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Runs a command as root in another Debian system, which debootstrap makes once in build/systems/.
-# The command has this machine's kernel, network and processes, and mounts of its own.
+# The command has this machine's kernel, network and processes, and mounts of its own. Its gcc is
+# conda-forge's, as Debian 12 and 13 have no GCC 16.
 # shellcheck disable=SC2016
 set -euo pipefail
 SELF=$(realpath "${BASH_SOURCE[0]}")
@@ -17,16 +18,32 @@ END
     exit 2
 }
 
+# mirror_of LABEL
+mirror_of() {
+    apt-get indextargets --format '$(REPO_URI)' 'Identifier: Packages' "Label: $1" | sed -n 1p | grep . ||
+        { echo "system: apt knows no mirror of $1; run apt-get update" >&2 && return 1; }
+}
+
+add_gcc() {
+    local prefix=$root/opt/gcc
+    micromamba create --yes --prefix "$prefix" --channel conda-forge --override-channels gcc_impl_linux-64=16
+    rm "$prefix"/lib/gcc/*/*/specs # which would give every program a run path
+    printf '#!/bin/sh\nexec /opt/gcc/bin/x86_64-conda-linux-gnu-gcc --sysroot=/ "$@"\n' |
+        install /dev/stdin "$root/usr/local/bin/gcc"
+}
+
 bootstrap() {
-    local mirror
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Identifier: Packages' 'Label: Debian' | sed -n 1p)
-    [[ -n $mirror ]] || { echo "system: apt knows no mirror of Debian; run apt-get update" && return 1; }
+    local mirror security
+    mirror=$(mirror_of Debian)
+    security=$(mirror_of Debian-Security)
     rm -rf --one-file-system "$root"
     mkdir -p "$root"/etc/{dpkg/dpkg.cfg.d,apt/apt.conf.d}
     printf '%s\n' force-unsafe-io path-exclude=/usr/share/{doc,info,locale}/\* \
         'path-include=/usr/share/doc/*/examples/*' >"$root/etc/dpkg/dpkg.cfg.d/lean"
     apt-config dump | sed -En '/^Acquire::(Check-|Languages|https?::Proxy)/p' >"$root/etc/apt/apt.conf.d/50outside"
     unshare --mount debootstrap --variant=minbase "$suite" "$root" "$mirror"
+    [[ $suite == sid ]] || echo "deb $security $suite-security main" >>"$root/etc/apt/sources.list"
+    add_gcc
     # Installing a daemon must not start it.
     printf '#!/bin/sh\nexit 101\n' >"$root/usr/sbin/policy-rc.d"
     chmod +x "$root/usr/sbin/policy-rc.d"

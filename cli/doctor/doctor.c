@@ -70,7 +70,7 @@ enum result finding_needs_root(struct finding *finding)
 /* One that is stuck in the kernel may never die, so it is not waited for. */
 static struct outcome run_apart(const struct check *check)
 {
-    struct outcome outcome = {0};
+    struct outcome outcome = {};
     int pair[2];
 
     must_succeed(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair));
@@ -81,7 +81,7 @@ static struct outcome run_apart(const struct check *check)
     if (pid == 0) {
         setsid();
         outcome.result = check->run(&outcome.finding);
-        _exit(local_send(pair[1], &outcome, sizeof(outcome), NULL, 0) < 0);
+        _exit(local_send(pair[1], &outcome, sizeof(outcome), nullptr, 0) < 0);
     }
     close(pair[1]);
 
@@ -93,7 +93,7 @@ static struct outcome run_apart(const struct check *check)
                   CHECK_TIMEOUT_S);
         outcome.result = finding_fail(&outcome.finding, "%s", check->if_stuck);
     }
-    waitpid(pid, NULL, is_in_time ? 0 : WNOHANG);
+    waitpid(pid, nullptr, is_in_time ? 0 : WNOHANG);
     close(pair[0]);
     return outcome;
 }
@@ -111,18 +111,18 @@ static void print_table(const json_t *rows)
     static const struct table_column columns[] = {{"CHECK", "check", TABLE_TEXT},
                                                   {"RESULT", "result", TABLE_TEXT},
                                                   {"DETAIL", "detail", TABLE_TEXT},
-                                                  {0}};
+                                                  {}};
     struct table table = table_create(columns);
-    const json_t *row = NULL;
+    const json_t *row = nullptr;
     size_t i = 0;
 
     json_array_foreach (rows, i, row) {
         json_t *remedy = json_pack("{ss,ss,sO}", "check", "", "result", "remedy:", "detail",
                                    json_object_get(row, "remedy"));
 
-        table_add(&table, row, NULL);
+        table_add(&table, row, nullptr);
         if (json_is_string(json_object_get(row, "remedy")))
-            table_add(&table, remedy, NULL);
+            table_add(&table, remedy, nullptr);
         json_decref(remedy);
     }
 
@@ -132,9 +132,8 @@ static void print_table(const json_t *rows)
     free(text);
 }
 
-static error_t parse(int key, char *text, struct argp_state *state)
+static error_t parse(int key, char *, struct argp_state *state)
 {
-    (void)text;
     if (key != 'J')
         return ARGP_ERR_UNKNOWN;
     *(bool *)state->input = true;
@@ -144,7 +143,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
 int srig_doctor(int argc, char *argv[])
 {
     static const char *const results[] = {"FAILED", "ok", "skipped"};
-    static const struct argp_option options[] = {{"json", 'J', NULL, 0, "Print JSON", 0}, {0}};
+    static const struct argp_option options[] = {{"json", 'J', nullptr, 0, "Print JSON", 0}, {}};
     static const struct argp parser = {
         options, parse,
         .doc = "Check that this host is set up right, and say what to do where it is not. It "
@@ -153,7 +152,7 @@ int srig_doctor(int argc, char *argv[])
     int status = EXIT_SUCCESS;
     bool json = false;
 
-    argp_parse(&parser, argc, argv, 0, NULL, &json);
+    argp_parse(&parser, argc, argv, 0, nullptr, &json);
     for (const struct check *check = checks; check < checks + ARRAY_LENGTH(checks); check++) {
         const struct outcome outcome = run_apart(check);
         bool has_failed = outcome.result == RESULT_FAILED;

@@ -16,13 +16,13 @@ struct finding {
 };
 
 /* These set the detail, and return their own result. */
-enum result finding_ok(struct finding *finding, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]]
+enum result finding_ok(struct finding *finding, const char *format, ...);
 enum result finding_needs_root(struct finding *finding);
 
 /* The detail has been set. */
-enum result finding_fail(struct finding *finding, const char *remedy, ...)
-    __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]]
+enum result finding_fail(struct finding *finding, const char *remedy, ...);
 
 /* slurm.c */
 enum result doctor_release(struct finding *finding);

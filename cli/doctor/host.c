@@ -67,7 +67,7 @@ enum result doctor_programs(struct finding *finding)
 
 enum result doctor_sockets(struct finding *finding)
 {
-    const struct sockaddr_in loopback = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
+    const struct sockaddr_in loopback = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
     int listener = socket(AF_INET, SOCK_STREAM, 0);
 
     if (bind(listener, (const struct sockaddr *)&loopback, sizeof(loopback)) < 0 ||
@@ -97,7 +97,7 @@ enum result doctor_cgroups(struct finding *finding)
     int v1_memory = cgroup_open_hierarchy("memory");
     int v2 = cgroup_open_hierarchy(CGROUP_V2);
     struct cgroup_text controllers;
-    struct sysinfo machine = {0};
+    struct sysinfo machine = {};
 
     if (v2 < 0 && geteuid() != 0)
         return finding_needs_root(finding);
@@ -137,7 +137,7 @@ enum result doctor_fabric(struct finding *finding)
     static struct config config;
     char names[256] = "";
 
-    if (config_read(&config, NULL, &finding->detail) < 0)
+    if (config_read(&config, nullptr, &finding->detail) < 0)
         return finding_fail(finding, "Mend " FABRIC_CONFIG);
 
     const struct sysfs_ports ports = sysfs_list(&config);

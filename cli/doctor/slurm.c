@@ -24,7 +24,7 @@ static bool has_line(const char *text, const char *pattern)
     if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB) != 0)
         return false;
 
-    bool is_found = regexec(&compiled, text, 0, NULL, 0) == 0;
+    bool is_found = regexec(&compiled, text, 0, nullptr, 0) == 0;
 
     regfree(&compiled);
     return is_found;
@@ -82,8 +82,8 @@ enum result doctor_mpi_types(struct finding *finding)
 
 enum result doctor_munge(struct finding *finding)
 {
-    struct auth_claim claim = {AUTH_CALLER, 0, {0}};
-    struct site site = {0};
+    struct auth_claim claim = {AUTH_CALLER, 0, {}};
+    struct site site = {};
     struct error unused;
 
     /* If that fails, the plugstack check says why, and MUNGE's own socket is tried. */

@@ -10,15 +10,15 @@ int fabric_clear(int argc, char *argv[])
                "drained. Stop the service first.",
         .children = setup_children};
     static struct config config;
-    struct setup setup = {0};
+    struct setup setup = {};
     struct publication done;
     struct board board;
     struct error trouble;
 
-    argp_parse(&parser, argc, argv, 0, NULL, &setup);
-    slurm_init(NULL);
-    if (setup_read(&setup, &config, &trouble) < 0 || board_load(&board, NULL, &trouble) < 0 ||
-        publish(NULL, &config, &board, &done, &trouble) < 0)
+    argp_parse(&parser, argc, argv, 0, nullptr, &setup);
+    slurm_init(nullptr);
+    if (setup_read(&setup, &config, &trouble) < 0 || board_load(&board, nullptr, &trouble) < 0 ||
+        publish(nullptr, &config, &board, &done, &trouble) < 0)
         errx(EXIT_FAILURE, "%s", trouble.text);
     board_clear(&board);
     return EXIT_SUCCESS;

@@ -27,16 +27,16 @@ static error_t parse(int key, char *text, struct argp_state *state)
 
 int fabric_decode(int argc, char *argv[])
 {
-    static const struct argp_option options[] = {{"json", 'J', NULL, 0, "Print JSON", 0}, {0}};
+    static const struct argp_option options[] = {{"json", 'J', nullptr, 0, "Print JSON", 0}, {}};
     static const struct argp parser = {
         options, parse, "FILE",
         .doc =
             "Decode a module's memory: its raw bytes, or what 'ethtool -m DEVICE hex on' prints."};
-    struct wishes wishes = {0};
+    struct wishes wishes = {};
     struct image image;
     struct error trouble;
 
-    argp_parse(&parser, argc, argv, 0, NULL, &wishes);
+    argp_parse(&parser, argc, argv, 0, nullptr, &wishes);
 
     struct buffer *contents = file_read(wishes.path, DUMP_FILE_MAX, &trouble);
 

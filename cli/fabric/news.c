@@ -61,7 +61,7 @@ static void tell_json(const struct survey *survey, const unsigned counts[VERDICT
                       const struct publication *done)
 {
     json_t *object = must_have(
-        json_pack("{sb si si si sI sI sf si si}", "partial", survey->cut != NULL, "devices",
+        json_pack("{sb si si si sI sI sf si si}", "partial", survey->cut != nullptr, "devices",
                   survey->devices_met, "identities_read", survey->identities, "sensors_read",
                   survey->sensor_sets, "requests", (json_int_t)survey->requests, "timeouts",
                   (json_int_t)survey->timeouts, "seconds", seconds, "nodes", done ? done->nodes : 0,
@@ -77,7 +77,7 @@ static void tell_json(const struct survey *survey, const unsigned counts[VERDICT
 void news_tell(const struct news *news, const struct survey *survey, const struct publication *done)
 {
     double seconds = (double)(clock_now_us() - news->start_us) / 1e6;
-    unsigned counts[VERDICTS] = {0};
+    unsigned counts[VERDICTS] = {};
     unsigned links = 0;
 
     if (news->shown_us && isatty(STDERR_FILENO))

@@ -14,7 +14,7 @@ struct news {
 
 void news_show_progress(struct news *news, const struct survey *survey);
 
-/* done is NULL if Slurm was not told. */
+/* done is nullptr if Slurm was not told. */
 void news_tell(const struct news *news, const struct survey *survey,
                const struct publication *done);
 

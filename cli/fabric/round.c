@@ -42,7 +42,7 @@ static const char *on_tick(struct survey *survey)
     progress->is_interrupted =
         is_stopped || sigismember(&pending, SIGHUP) || turn_is_wanted(progress->turn);
     if (!progress->is_interrupted)
-        return NULL;
+        return nullptr;
     return is_stopped ? "the sweep was stopped" : "a new sweep was asked for";
 }
 
@@ -65,7 +65,7 @@ static struct fabric *recall(const struct config *config, struct error *trouble)
 
 static void forget_absent_links(struct fabric *fabric)
 {
-    for (struct link *link = TAILQ_FIRST(&fabric->links), *next = NULL; link; link = next) {
+    for (struct link *link = TAILQ_FIRST(&fabric->links), *next = nullptr; link; link = next) {
         next = TAILQ_NEXT(link, next);
         if (!link->is_seen || link->state <= LINK_DOWN)
             fabric_disconnect(fabric, link);
@@ -87,15 +87,16 @@ static void claim_adapters(struct fabric *fabric)
 static int conclude(const struct round *round, struct survey *survey, struct progress *progress)
 {
     struct fabric *fabric = survey->fabric;
-    struct publication done = {0};
-    struct board board = {0};
+    struct publication done = {};
+    struct board board = {};
     struct error trouble;
     int status = EXIT_SUCCESS;
 
     if (survey->transport == &host_transport)
         claim_adapters(fabric);
     /* What an interrupted sweep did not reach is no news for Slurm. */
-    if (round->tells_slurm && !progress->is_interrupted && board_load(&board, NULL, &trouble) < 0)
+    if (round->tells_slurm && !progress->is_interrupted &&
+        board_load(&board, nullptr, &trouble) < 0)
         status = fail(&trouble);
     if (board.nodes)
         adapters_map(fabric, &board);
@@ -104,7 +105,7 @@ static int conclude(const struct round *round, struct survey *survey, struct pro
         status = fail(&trouble);
     if (board.nodes && publish(fabric, round->config, &board, &done, &trouble) < 0)
         status = fail(&trouble);
-    news_tell(&progress->news, survey, board.nodes ? &done : NULL);
+    news_tell(&progress->news, survey, board.nodes ? &done : nullptr);
     board_clear(&board);
     return status;
 }
@@ -140,10 +141,10 @@ int round_restore(const struct round *round)
 {
     struct error trouble;
     struct publication done;
-    struct board board = {0};
+    struct board board = {};
     int turn = turn_take(round->config->snapshot, false, &trouble);
-    struct fabric *fabric = turn >= 0 ? snapshot_load(round->config->snapshot, &trouble) : NULL;
-    bool is_done = fabric && board_load(&board, NULL, &trouble) == 0 &&
+    struct fabric *fabric = turn >= 0 ? snapshot_load(round->config->snapshot, &trouble) : nullptr;
+    bool is_done = fabric && board_load(&board, nullptr, &trouble) == 0 &&
                    publish(fabric, round->config, &board, &done, &trouble) == 0;
 
     board_clear(&board);

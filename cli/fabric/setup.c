@@ -48,10 +48,10 @@ static const struct argp_option options[] = {
     {"config", 'c', "FILE", 0, "In place of " FABRIC_CONFIG, 0},
     {"snapshot", KEY_SNAPSHOT, "FILE", 0, "Where a sweep's findings are kept", 0},
     {"set", KEY_SET, "KEY=VALUE", 0, "Any key of the configuration", 0},
-    {0},
+    {},
 };
 static const struct argp parser = {.options = options, .parser = parse};
-const struct argp_child setup_children[] = {{&parser, 0, NULL, 0}, {0}};
+const struct argp_child setup_children[] = {{&parser, 0, nullptr, 0}, {}};
 
 int setup_read(const struct setup *setup, struct config *config, struct error *trouble)
 {
@@ -78,7 +78,7 @@ struct fabric *setup_load(const struct setup *setup)
                  ? ". Run 'srig fabric sweep' as root, with snapshot= where this host can read it"
                  : "");
 
-    int64_t age_s = time(NULL) - fabric->time;
+    int64_t age_s = time(nullptr) - fabric->time;
 
     if (fabric->partial[0])
         warnx("the last sweep was partial: %s", fabric->partial);
@@ -96,7 +96,7 @@ int srig_fabric(int argc, char *argv[])
         {"topology", fabric_topology, "Write a topology.conf"},
         {"verify", fabric_verify, "Compare the links with a cabling plan"},
         {"clear", fabric_clear, "Take the sweeper's features, comments and drains out of Slurm"},
-        {0},
+        {},
     };
 
     return srig_dispatch("srig fabric", commands, argc, argv);

@@ -1,5 +1,6 @@
 #include "cli/fabric/fabric.h"
 #include "cli/srig.h"
+#include "common/array.h"
 #include "common/buffer.h"
 #include "common/must.h"
 #include "common/text.h"
@@ -52,7 +53,7 @@ static struct job_roll *roll_of_job(uint32_t id)
     struct job job;
     struct error trouble;
 
-    slurm_init(NULL);
+    slurm_init(nullptr);
     if (job_load(&job, id, true, &trouble) < 0)
         errx(EXIT_FAILURE, "%s", trouble.text);
 
@@ -64,11 +65,15 @@ static struct job_roll *roll_of_job(uint32_t id)
 
 static bool touches(const struct link *link, const struct job_roll *roll)
 {
+    if (!roll)
+        return true;
     FOR_EACH_END (end, link) {
-        if (!roll || job_roll_has(roll, end->device->node) ||
-            job_roll_has(roll, label_host(end->device).text) ||
-            job_roll_has(roll, label_device(end->device).text))
-            return true;
+        const struct label_names names = label_names(end->device);
+
+        for (size_t i = 0; i < ARRAY_LENGTH(names.all); i++) {
+            if (job_roll_has(roll, names.all[i].text))
+                return true;
+        }
     }
     return false;
 }
@@ -105,8 +110,8 @@ static void sort(struct view *view)
 
 static void show(const struct fabric *fabric, const struct wishes *wishes)
 {
-    struct job_roll *named = wishes->nodes ? job_roll_create(wishes->nodes) : NULL;
-    struct job_roll *allocated = wishes->job ? roll_of_job(wishes->job) : NULL;
+    struct job_roll *named = wishes->nodes ? job_roll_create(wishes->nodes) : nullptr;
+    struct job_roll *allocated = wishes->job ? roll_of_job(wishes->job) : nullptr;
     struct buffer *links = buffer_create();
     bool is_any_named = !wishes->nodes;
 
@@ -137,19 +142,19 @@ int fabric_show(int argc, char *argv[])
     static const struct argp_option options[] = {
         {"node", 'w', "LIST", 0, "Only the links of these nodes or switches", 0},
         {"job", 'j', "JOB", 0, "Only the links of this job's nodes", 0},
-        {"bad", 'b', NULL, 0, "Only the links that are not ok", 0},
-        {"json", 'J', NULL, 0, "Print JSON", 0},
-        {"prometheus", KEY_PROMETHEUS, NULL, 0, "Print Prometheus's text format", 0},
-        {"graphviz", KEY_GRAPHVIZ, NULL, 0, "Print a graph for dot", 0},
-        {"dot", KEY_GRAPHVIZ, NULL, OPTION_ALIAS, NULL, 0},
-        {0},
+        {"bad", 'b', nullptr, 0, "Only the links that are not ok", 0},
+        {"json", 'J', nullptr, 0, "Print JSON", 0},
+        {"prometheus", KEY_PROMETHEUS, nullptr, 0, "Print Prometheus's text format", 0},
+        {"graphviz", KEY_GRAPHVIZ, nullptr, 0, "Print a graph for dot", 0},
+        {"dot", KEY_GRAPHVIZ, nullptr, OPTION_ALIAS, nullptr, 0},
+        {},
     };
     static const struct argp parser = {options, parse, "[LIST]",
                                        "Show the last sweep's links, worst first.",
                                        .children = setup_children};
     struct wishes wishes = {.print = view_table};
 
-    argp_parse(&parser, argc, argv, 0, NULL, &wishes);
+    argp_parse(&parser, argc, argv, 0, nullptr, &wishes);
 
     struct fabric *fabric = setup_load(&wishes.setup);
 

@@ -34,12 +34,12 @@ static const struct argp_option options[] = {
     {"parallel", KEY_SETTING + 1, "N", 0, "How many requests may be in flight", 0},
     {"rate", KEY_SETTING + 2, "RATE", 0, "What links should run at, such as 4xHDR", 0},
     {"interval", KEY_SETTING + 3, "TIME", 0, "How often the service sweeps", 0},
-    {"service", KEY_SERVICE, NULL, 0, "Sweep until stopped; SIGHUP asks for a sweep now", 0},
-    {"sensors", KEY_SENSORS, NULL, 0, "Read the sensors even if they are not due", 0},
-    {"forget", KEY_FORGET, NULL, 0, "Forget the links that are down or out of reach", 0},
-    {"no-slurm", KEY_NO_SLURM, NULL, 0, "Only write the snapshot", 0},
-    {"json", 'J', NULL, 0, "Print the totals as JSON", 0},
-    {0},
+    {"service", KEY_SERVICE, nullptr, 0, "Sweep until stopped; SIGHUP asks for a sweep now", 0},
+    {"sensors", KEY_SENSORS, nullptr, 0, "Read the sensors even if they are not due", 0},
+    {"forget", KEY_FORGET, nullptr, 0, "Forget the links that are down or out of reach", 0},
+    {"no-slurm", KEY_NO_SLURM, nullptr, 0, "Only write the snapshot", 0},
+    {"json", 'J', nullptr, 0, "Print the totals as JSON", 0},
+    {},
 };
 
 static struct setup setup;
@@ -78,7 +78,7 @@ static int run_apart(int (*work)(const struct round *round), const sigset_t *sig
     if (child < 0)
         warn("cannot start a sweep");
     while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
-        int number = sigwaitinfo(signals, NULL);
+        int number = sigwaitinfo(signals, nullptr);
 
         if (number > 0 && number != SIGCHLD && kill(child, number) == 0 &&
             (received == 0 || received == SIGHUP))
@@ -93,7 +93,7 @@ static int run_apart(int (*work)(const struct round *round), const sigset_t *sig
 /* slurmctld answers "no change" in a few bytes. */
 static bool is_reconfigured(time_t *known)
 {
-    slurm_conf_t *conf = NULL;
+    slurm_conf_t *conf = nullptr;
 
     if (!each.tells_slurm || slurm_load_ctl_conf(*known, &conf) != SLURM_SUCCESS)
         return false;
@@ -111,7 +111,7 @@ static void serve(void)
     time_t configured = 0;
 
     sigaddset(&signals, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, &signals, nullptr);
     for (int number = SIGHUP; number != SIGINT && number != SIGTERM;) {
         uint64_t now_us = clock_now_us();
 
@@ -128,7 +128,7 @@ static void serve(void)
         } else {
             uint64_t pause_us = MIN(due_us - now_us, WATCH_US);
 
-            number = sigtimedwait(&signals, NULL,
+            number = sigtimedwait(&signals, nullptr,
                                   &(struct timespec){(time_t)(pause_us / 1000000),
                                                      (long)(pause_us % 1000000 * 1000)});
         }
@@ -138,26 +138,27 @@ static void serve(void)
 int fabric_sweep(int argc, char *argv[])
 {
     static const struct argp parser = {
-        options, parse, NULL, "Check every link of the fabric, keep the findings, and tell Slurm.",
+        options, parse, nullptr,
+        "Check every link of the fabric, keep the findings, and tell Slurm.",
         .children = setup_children};
     const sigset_t signals = round_signals();
     struct error trouble;
 
-    argp_parse(&parser, argc, argv, 0, NULL, NULL);
+    argp_parse(&parser, argc, argv, 0, nullptr, nullptr);
     if (setup_read(&setup, &config, &trouble) < 0)
         errx(EXIT_FAILURE, "%s", trouble.text);
     if (each.tells_slurm)
-        slurm_init(NULL);
+        slurm_init(nullptr);
     if (each.is_service) {
         serve();
         return EXIT_SUCCESS;
     }
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, &signals, nullptr);
 
     int status = round_run(&each);
 
     /* One that came now takes its course. */
     fflush(stdout);
-    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    sigprocmask(SIG_UNBLOCK, &signals, nullptr);
     return status;
 }

@@ -8,10 +8,10 @@ int fabric_topology(int argc, char *argv[])
     static const struct argp parser = {
         .doc = "Print a topology.conf for topology/tree, from the last sweep.",
         .children = setup_children};
-    struct setup setup = {0};
+    struct setup setup = {};
     struct error trouble;
 
-    argp_parse(&parser, argc, argv, 0, NULL, &setup);
+    argp_parse(&parser, argc, argv, 0, nullptr, &setup);
 
     struct fabric *fabric = setup_load(&setup);
 

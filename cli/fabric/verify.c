@@ -35,7 +35,7 @@ static struct buffer *read_plan(const char *path)
     struct error trouble;
     struct buffer *links = buffer_create();
     struct buffer *contents = file_read(path, CABLING_FILE_MAX, &trouble);
-    char *text = contents ? file_text(contents, &trouble) : NULL;
+    char *text = contents ? file_text(contents, &trouble) : nullptr;
 
     if (!text || (cabling_is_discovery(text) ? cabling_parse_discovery
                                              : cabling_parse_csv)(text, links, &trouble) < 0)
@@ -55,12 +55,12 @@ static void print_table(const json_t *problems, size_t right)
                                                   {"LINE", "line", TABLE_COUNT},
                                                   {"PLANNED", "planned", TABLE_TEXT},
                                                   {"FOUND", "found", TABLE_TEXT},
-                                                  {0}};
+                                                  {}};
     struct table table = table_create(columns);
     size_t count = json_array_size(problems);
 
     for (size_t i = 0; i < count; i++)
-        table_add(&table, json_array_get(problems, i), NULL);
+        table_add(&table, json_array_get(problems, i), nullptr);
 
     char *text = table_finish(&table);
 
@@ -70,16 +70,16 @@ static void print_table(const json_t *problems, size_t right)
 
 int fabric_verify(int argc, char *argv[])
 {
-    static const struct argp_option options[] = {{"json", 'J', NULL, 0, "Print JSON", 0}, {0}};
+    static const struct argp_option options[] = {{"json", 'J', nullptr, 0, "Print JSON", 0}, {}};
     static const struct argp parser = {
         options, parse, "PLAN",
         "Compare the last sweep with a plan: CSV with from,from_port,to,to_port and perhaps rate, "
         "serial and part, or ibnetdiscover's output. Exits with 1 if they differ.",
         .children = setup_children};
-    struct wishes wishes = {0};
+    struct wishes wishes = {};
     size_t right = 0;
 
-    argp_parse(&parser, argc, argv, 0, NULL, &wishes);
+    argp_parse(&parser, argc, argv, 0, nullptr, &wishes);
 
     struct buffer *plan = read_plan(wishes.path);
     struct fabric *fabric = setup_load(&wishes.setup);

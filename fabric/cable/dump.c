@@ -26,7 +26,7 @@ static void store(struct image *image, size_t offset, uint8_t byte)
 /* "0x0010:  00 1f ...". Any other line is a heading. */
 static int parse_line(char *line, unsigned number, struct image *image, struct error *err)
 {
-    char *rest = NULL;
+    char *rest = nullptr;
 
     line += strspn(line, BLANKS);
     if (strncasecmp(line, "0x", 2) != 0)
@@ -39,10 +39,11 @@ static int parse_line(char *line, unsigned number, struct image *image, struct e
         return error_set(err, "line %u has no ':' after its offset", number);
     if (offset < IMAGE_AT(IMAGE_LANE_PAGE, 128) && image_has(image, offset, 1))
         return error_set(err, "line %u repeats offset 0x%04zx; give one dump", number, offset);
-    for (char *word = strtok_r(line, BLANKS, &rest); word; word = strtok_r(NULL, BLANKS, &rest)) {
+    for (char *word = strtok_r(line, BLANKS, &rest); word;
+         word = strtok_r(nullptr, BLANKS, &rest)) {
         if (!isxdigit((uint8_t)word[0]) || !isxdigit((uint8_t)word[1]) || word[2])
             return error_set(err, "line %u has something other than bytes in hex", number);
-        store(image, offset++, (uint8_t)strtoul(word, NULL, 16));
+        store(image, offset++, (uint8_t)strtoul(word, nullptr, 16));
     }
     return 0;
 }
@@ -54,7 +55,7 @@ static int parse_text(struct buffer *contents, struct image *image, struct error
 
     if (!text)
         return -1;
-    for (char *line = NULL; (line = strsep(&text, "\n"));) {
+    for (char *line = nullptr; (line = strsep(&text, "\n"));) {
         if (parse_line(line, ++number, image, err) < 0)
             return -1;
     }
@@ -66,7 +67,7 @@ static int parse_text(struct buffer *contents, struct image *image, struct error
 
 int dump_parse(struct buffer *contents, struct image *image, struct error *err)
 {
-    *image = (struct image){0};
+    *image = (struct image){};
     if (contents->length == 0)
         return error_set(err, "it is empty");
     /* Every image has zeros, and none begins like UTF-16. */

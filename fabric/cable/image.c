@@ -18,7 +18,7 @@ void image_forget(struct image *image, size_t position, size_t length)
 {
     memset(image->bytes + position, 0, length);
     for (size_t at = position; at < position + length; at++)
-        image->known[at / 8] &= (uint8_t) ~(1U << at % 8);
+        image->known[at / 8] &= (uint8_t)~(1U << at % 8);
 }
 
 bool image_has(const struct image *image, size_t position, size_t length)

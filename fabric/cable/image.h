@@ -7,7 +7,6 @@
 #ifndef RIGGING_IMAGE_H
 #define RIGGING_IMAGE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -116,7 +116,7 @@ static bool is_present(const struct image *image, enum sensor_kind kind)
 
 struct sensors sensors_decode(const struct image *image)
 {
-    struct sensors sensors = {0};
+    struct sensors sensors = {};
 
     for (enum sensor_kind kind = 0; kind < SENSOR_KINDS && sensors_may_exist(image); kind++) {
         const struct place *place = &places[image_standard(image)][kind];

@@ -18,7 +18,7 @@ static off_t slot_of(uint32_t job)
 
 struct baseline baseline_load(uint32_t job)
 {
-    struct baseline baseline = {0};
+    struct baseline baseline = {};
     int fd = open(BASELINES, O_RDONLY | O_CLOEXEC);
 
     if (fd < 0)
@@ -57,5 +57,5 @@ const struct counters *baseline_find(const struct baseline *baseline, const stru
         if (it->guid == port->device->guid && it->number == port->number)
             return &it->counters;
     }
-    return NULL;
+    return nullptr;
 }

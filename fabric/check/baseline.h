@@ -27,7 +27,7 @@ struct baseline baseline_load(uint32_t job);
 /* Writers must take turns. */
 void baseline_save(uint32_t job, const struct fabric *fabric);
 
-/* NULL if it has none for the port. */
+/* nullptr if it has none for the port. */
 const struct counters *baseline_find(const struct baseline *baseline, const struct port *port);
 
 #endif

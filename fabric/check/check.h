@@ -5,7 +5,6 @@
 #ifndef RIGGING_CHECK_H
 #define RIGGING_CHECK_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #define CHECK_DIRECTORY "/run/rigging-fabric"

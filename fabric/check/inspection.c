@@ -17,7 +17,7 @@
 
 static const char *on_tick(struct survey *survey)
 {
-    return clock_now_us() > *(const uint64_t *)survey->arg ? "the check ran out of time" : NULL;
+    return clock_now_us() > *(const uint64_t *)survey->arg ? "the check ran out of time" : nullptr;
 }
 
 static struct fabric *inspect(const struct check_request *request, const struct config *config,
@@ -48,8 +48,8 @@ struct fabric *inspection_run(const struct check_request *request, struct error 
 {
     static struct config config;
 
-    if (config_read(&config, NULL, err) < 0)
-        return NULL;
+    if (config_read(&config, nullptr, err) < 0)
+        return nullptr;
 
     struct sysfs_ports ports = sysfs_list(&config);
 
@@ -59,7 +59,7 @@ struct fabric *inspection_run(const struct check_request *request, struct error 
     mkdir(CHECK_DIRECTORY, S_IRWXU);
 
     int turn = open(CHECK_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct fabric *fabric = NULL;
+    struct fabric *fabric = nullptr;
 
     /* Our caller's deadline ends the wait. */
     if (turn >= 0 && flock(turn, LOCK_EX) == 0)

@@ -7,7 +7,7 @@
 
 /*
  * Look at them and judge them, and keep the result as the job's baseline if it has none or this is
- * its prolog. The fabric has no links if the node has no fabric. Returns NULL after a failure.
+ * its prolog. The fabric has no links if the node has no fabric. Returns nullptr after a failure.
  */
 struct fabric *inspection_run(const struct check_request *request, struct error *err);
 

@@ -4,7 +4,7 @@
 
 static hwloc_topology_t load(const struct config *config)
 {
-    hwloc_topology_t topology = NULL;
+    hwloc_topology_t topology = nullptr;
     char root[PATH_MAX + 4];
 
     if (strcmp(config->sysfs, "/sys") != 0) {
@@ -15,18 +15,18 @@ static hwloc_topology_t load(const struct config *config)
     setenv("HWLOC_COMPONENTS", "linux,stop", 1);
     setenv("HWLOC_PLUGINS_PATH", "", 1);
     if (hwloc_topology_init(&topology) < 0)
-        return NULL;
+        return nullptr;
     hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
     if (hwloc_topology_load(topology) == 0)
         return topology;
     hwloc_topology_destroy(topology);
-    return NULL;
+    return nullptr;
 }
 
 static uint32_t numa_node_of(hwloc_topology_t topology, const char *name)
 {
-    for (hwloc_obj_t it = NULL; (it = hwloc_get_next_osdev(topology, it));) {
+    for (hwloc_obj_t it = nullptr; (it = hwloc_get_next_osdev(topology, it));) {
         if (!it->name || strcmp(it->name, name) != 0)
             continue;
 
@@ -39,7 +39,7 @@ static uint32_t numa_node_of(hwloc_topology_t topology, const char *name)
 
 void locality_find(struct fabric *fabric, const struct config *config)
 {
-    hwloc_topology_t topology = NULL;
+    hwloc_topology_t topology = nullptr;
 
     FOR_EACH_LINK (link, fabric) {
         struct device *device = link->ends[0]->device;

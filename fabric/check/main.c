@@ -16,7 +16,7 @@ static struct check_answer answer;
 
 static void send_answer(void)
 {
-    local_send(STDIN_FILENO, &answer, sizeof(answer), NULL, 0);
+    local_send(STDIN_FILENO, &answer, sizeof(answer), nullptr, 0);
 }
 
 static void answer_trouble(const struct error *trouble)
@@ -54,7 +54,7 @@ static void list_rise_on_node(struct fabric *fabric)
     FOR_EACH_LINK (link, fabric) {
         struct port *port = link->ends[0];
         const struct counters *before = baseline_find(&baseline, port);
-        struct counters rise = {0};
+        struct counters rise = {};
 
         fabric_set_text(&port->device->node, request.node, sizeof(request.node));
         if (before && port->is_counted)
@@ -72,7 +72,7 @@ static void check_node(void)
 {
     struct error trouble = {"its ports did not answer in time"};
     struct fabric *fabric =
-        request.task == CHECK_TIMED_OUT ? NULL : inspection_run(&request, &trouble);
+        request.task == CHECK_TIMED_OUT ? nullptr : inspection_run(&request, &trouble);
 
     if (!fabric)
         answer_trouble(&trouble);
@@ -92,9 +92,9 @@ static void list_rise_in_snapshot(const struct job *job)
     static struct config config;
     struct error unseen;
     struct job_roll *roll = job_roll_create(job->nodes);
-    struct fabric *fabric = roll && config_read(&config, NULL, &unseen) == 0
+    struct fabric *fabric = roll && config_read(&config, nullptr, &unseen) == 0
                                 ? snapshot_load(config.snapshot, &unseen)
-                                : NULL;
+                                : nullptr;
 
     if (fabric) {
         FOR_EACH_LINK (link, fabric) {
@@ -110,11 +110,11 @@ static void list_rise_in_snapshot(const struct job *job)
 static void check_job(void)
 {
     bool is_report = request.task == CHECK_JOB_RISE;
-    struct job job = {0};
+    struct job job = {};
     struct summary summary;
     struct error trouble;
 
-    slurm_init(NULL);
+    slurm_init(nullptr);
     if ((request.step == CHECK_WHOLE_JOB
              ? job_load(&job, request.job, true, &trouble)
              : job_load_step(&job, request.job, request.step, &trouble)) < 0 ||
@@ -135,7 +135,7 @@ static void check_job(void)
 
 int main(void)
 {
-    if (local_receive(STDIN_FILENO, &request, sizeof(request), NULL, 0, 0) != sizeof(request))
+    if (local_receive(STDIN_FILENO, &request, sizeof(request), nullptr, 0, 0) != sizeof(request))
         errx(EXIT_FAILURE, "only rigging.so runs this");
     request.node[sizeof(request.node) - 1] = '\0';
     alarm((request.timeout_ms + CHECK_CONTROLLER_TIMEOUT_MS) / 1000);

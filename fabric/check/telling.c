@@ -38,19 +38,19 @@ static struct note describe(const struct fabric *fabric)
 static bool tell_node(const struct check_request *request, const struct note *note, bool *was_bad)
 {
     struct error unheard;
-    struct stat status = {0};
+    struct stat status = {};
     struct buffer *told = file_read(TOLD, TOLD_MAX, &unheard);
-    const char *before = told ? file_text(told, &unheard) : NULL;
+    const char *before = told ? file_text(told, &unheard) : nullptr;
     char *now = note_put(before, note);
     bool is_news = now;
     struct note old;
 
     *was_bad = note_find(before, note->tag, &old) && old.verdict != VERDICT_OK;
     stat(TOLD, &status);
-    if (is_news || request->is_first || time(NULL) - status.st_mtime >= TOLD_LASTS_S) {
+    if (is_news || request->is_first || time(nullptr) - status.st_mtime >= TOLD_LASTS_S) {
         const char *text = now ? now : before;
 
-        slurm_init(NULL);
+        slurm_init(nullptr);
         if (board_post(request->node, note->tag, note, &unheard) == 0 && text)
             file_replace(TOLD, text, strlen(text), &unheard);
     }
@@ -65,8 +65,8 @@ static bool is_swept(const char *node)
     struct error unheard;
     struct note note;
     const node_info_t *record =
-        board_load(&board, node, &unheard) == 0 ? board_find(&board, node) : NULL;
-    const char *comment = record ? record->comment : NULL;
+        board_load(&board, node, &unheard) == 0 ? board_find(&board, node) : nullptr;
+    const char *comment = record ? record->comment : nullptr;
     bool has_note = note_next(&comment, &note);
 
     board_clear(&board);
@@ -88,7 +88,7 @@ static void tell_job(const struct check_request *request, const struct note *own
     struct error unheard;
     struct note old;
     struct job_roll *roll =
-        job_load(&job, request->job, false, &unheard) == 0 ? job_roll_create(job.nodes) : NULL;
+        job_load(&job, request->job, false, &unheard) == 0 ? job_roll_create(job.nodes) : nullptr;
 
     /* When a whole large job goes bad, its nodes must not all load every node's record. */
     if (roll && (request->is_first || job_roll_count(roll) <= SMALL_JOB_NODES ||
@@ -111,11 +111,11 @@ void telling_run(const struct check_request *request, const struct fabric *fabri
     if (fabric && TAILQ_EMPTY(&fabric->links)) {
         if (!request->is_first && access(TOLD, F_OK) < 0)
             return;
-        slurm_init(NULL);
+        slurm_init(nullptr);
         if (unlink(TOLD) == 0)
-            board_post(request->node, note.tag, NULL, &(struct error){""});
+            board_post(request->node, note.tag, nullptr, &(struct error){""});
         if (request->is_first && is_swept(request->node))
-            tell_job(request, NULL);
+            tell_job(request, nullptr);
         return;
     }
     mkdir(CHECK_DIRECTORY, S_IRWXU);

@@ -8,7 +8,7 @@
 #include "fabric/check/check.h"
 #include "fabric/model/fabric.h"
 
-/* fabric is NULL if the check failed, and trouble then says why. */
+/* fabric is nullptr if the check failed, and trouble then says why. */
 void telling_run(const struct check_request *request, const struct fabric *fabric,
                  const char *trouble);
 

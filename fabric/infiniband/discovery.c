@@ -59,24 +59,22 @@ static enum link_state state_in(uint8_t *info)
                                                                              : LINK_DOWN;
 }
 
-static bool word_measuring(struct mailer *mailer, void *subject, struct request *request)
+static bool word_measuring(struct mailer *, void *subject, struct request *request)
 {
     struct port *port = subject;
 
-    (void)mailer;
     request->question = ASK_PORT;
     request->subject = port->number;
     return (port == mailer_home(port) || !port->is_traced) && mailer_address(request, port, false);
 }
 
-static void hear_measuring(struct mailer *mailer, void *subject, const struct request *request,
+static void hear_measuring(struct mailer *mailer, void *subject, const struct request *,
                            const struct answer *answer)
 {
     struct port *port = subject;
     struct device *device = port->device;
     struct station *station = mailer_station(device);
 
-    (void)request;
     if (!answer || answer->status != 0)
         return;
     if (port == mailer_home(port)) {
@@ -100,20 +98,17 @@ static void hear_measuring(struct mailer *mailer, void *subject, const struct re
 
 static const struct query_kind measuring = {word_measuring, hear_measuring, false};
 
-static bool word_naming(struct mailer *mailer, void *port, struct request *request)
+static bool word_naming(struct mailer *, void *port, struct request *request)
 {
-    (void)mailer;
     request->question = ASK_DESCRIPTION;
     return mailer_address(request, port, false);
 }
 
-static void hear_naming(struct mailer *mailer, void *subject, const struct request *request,
+static void hear_naming(struct mailer *, void *subject, const struct request *,
                         const struct answer *answer)
 {
     struct port *port = subject;
 
-    (void)mailer;
-    (void)request;
     if (answer && answer->status == 0)
         fabric_set_text(&port->device->description, (const char *)answer->payload,
                         IB_SMP_DATA_SIZE);
@@ -121,11 +116,11 @@ static void hear_naming(struct mailer *mailer, void *subject, const struct reque
 
 static const struct query_kind naming = {word_naming, hear_naming, false};
 
-/* Returns the port by which NodeInfo's request came in, or NULL if the answer makes no sense. */
+/* Returns the port by which NodeInfo's request came in, or nullptr if the answer makes no sense. */
 static struct port *meet(struct mailer *mailer, const struct answer *answer, struct port *via)
 {
     if (!answer || answer->status != 0)
-        return NULL;
+        return nullptr;
 
     uint32_t type = mad_get_field(answer->payload, 0, IB_NODE_TYPE_F);
     uint32_t count = mad_get_field(answer->payload, 0, IB_NODE_NPORTS_F);
@@ -135,13 +130,13 @@ static struct port *meet(struct mailer *mailer, const struct answer *answer, str
                                                      : DEVICE_ADAPTER;
 
     if (number > count || (number == 0 && (via || kind != DEVICE_SWITCH)))
-        return NULL;
+        return nullptr;
 
     struct device *device = survey_meet(
         mailer_survey(mailer), mad_get_field64(answer->payload, 0, IB_NODE_GUID_F), kind, count);
 
     if (!device)
-        return NULL;
+        return nullptr;
 
     bool is_new = !device->station;
     struct port *home = mailer_home(&device->ports[number]);
@@ -156,23 +151,21 @@ static struct port *meet(struct mailer *mailer, const struct answer *answer, str
     return &device->ports[number];
 }
 
-static bool word_tracing(struct mailer *mailer, void *subject, struct request *request)
+static bool word_tracing(struct mailer *, void *subject, struct request *request)
 {
     struct port *port = subject;
 
-    (void)mailer;
     request->question = ASK_NODE;
     return !port->is_traced && mailer_address(request, port, true);
 }
 
-static void hear_tracing(struct mailer *mailer, void *subject, const struct request *request,
+static void hear_tracing(struct mailer *mailer, void *subject, const struct request *,
                          const struct answer *answer)
 {
     struct survey *survey = mailer_survey(mailer);
     struct port *near = subject;
     struct port *far = meet(mailer, answer, near);
 
-    (void)request;
     if (near->is_traced || (survey->cut && !far))
         return;
     /* A far end that is taken means that two devices have one GUID. */
@@ -184,29 +177,25 @@ static void hear_tracing(struct mailer *mailer, void *subject, const struct requ
 
 static const struct query_kind tracing = {word_tracing, hear_tracing, false};
 
-static bool word_start(struct mailer *mailer, void *subject, struct request *request)
+static bool word_start(struct mailer *, void *, struct request *request)
 {
-    (void)mailer;
-    (void)subject;
     request->question = ASK_NODE;
     return true;
 }
 
-static void hear_start(struct mailer *mailer, void *subject, const struct request *request,
+static void hear_start(struct mailer *mailer, void *, const struct request *,
                        const struct answer *answer)
 {
-    (void)subject;
-    (void)request;
-    meet(mailer, answer, NULL);
+    meet(mailer, answer, nullptr);
 }
 
 int discovery_run(struct mailer *mailer, struct error *err)
 {
     static const struct query_kind start = {word_start, hear_start, false};
     const struct survey *survey = mailer_survey(mailer);
-    struct device unknown = {0};
+    struct device unknown = {};
 
-    mailer_post(mailer, &unknown, &start, NULL, false);
+    mailer_post(mailer, &unknown, &start, nullptr, false);
     mailer_run(mailer);
     free(unknown.station);
     if (survey->devices_met == 0 && !survey->cut)

@@ -17,7 +17,7 @@ enum {
     SLOT_BITS = 8
 };
 
-_Static_assert(CONFIG_PARALLEL_MAX <= 1 << SLOT_BITS, "a transaction's low bits name its slot");
+static_assert(CONFIG_PARALLEL_MAX <= 1 << SLOT_BITS, "a transaction's low bits name its slot");
 
 static const int classes[] = {IB_SMI_DIRECT_CLASS, IB_PERFORMANCE_CLASS, REQUEST_VENDOR_CLASS};
 
@@ -28,7 +28,7 @@ struct query {
 };
 
 struct slot {
-    struct station *station; /* NULL if it is free */
+    struct station *station; /* nullptr if it is free */
     struct query query;
     struct request request;
     uint32_t transaction;
@@ -37,7 +37,7 @@ struct slot {
 };
 
 struct packet {
-    _Alignas(uint64_t) uint8_t bytes[sizeof(struct ib_user_mad) + IB_MAD_SIZE];
+    alignas(uint64_t) uint8_t bytes[sizeof(struct ib_user_mad) + IB_MAD_SIZE];
 };
 
 struct mailer {
@@ -60,14 +60,14 @@ static int open_port(struct mailer *mailer, const char *device, unsigned port, s
     if (config_read_key(config->m_key_file, &mailer->keys.management, err) < 0 ||
         config_read_key(config->vs_key_file, &mailer->keys.vendor, err) < 0)
         return -1;
-    mailer->fd = umad_open_port(device[0] ? device : NULL, (int)port);
+    mailer->fd = umad_open_port(device[0] ? device : nullptr, (int)port);
     if (mailer->fd < 0)
         return error_set(err,
                          "cannot open an InfiniBand port%s%s. Run as root on a host that has one, "
                          "with ib_umad loaded; device= and port= choose it",
                          device[0] ? " of " : "", device);
     for (size_t i = 0; i < ARRAY_LENGTH(classes); i++)
-        mailer->agents[i] = umad_register(mailer->fd, classes[i], 1, 0, NULL);
+        mailer->agents[i] = umad_register(mailer->fd, classes[i], 1, 0, nullptr);
     if (mailer->agents[0] < 0)
         return error_set(err, "the InfiniBand port cannot send management packets, as is usual for "
                               "a virtual function; choose another with device=");
@@ -86,7 +86,7 @@ struct mailer *mailer_open(struct survey *survey, const char *device, unsigned p
     if (open_port(mailer, device, port, err) == 0)
         return mailer;
     mailer_close(mailer);
-    return NULL;
+    return nullptr;
 }
 
 void mailer_close(struct mailer *mailer)
@@ -141,7 +141,7 @@ static void make_ready(struct mailer *mailer, struct station *station)
     if (station->is_engaged || !station->first)
         return;
     station->is_engaged = true;
-    station->next_ready = station->is_continuing ? mailer->first_ready : NULL;
+    station->next_ready = station->is_continuing ? mailer->first_ready : nullptr;
     if (mailer->first_ready && !station->is_continuing)
         mailer->last_ready->next_ready = station;
     else
@@ -156,7 +156,7 @@ void mailer_post(struct mailer *mailer, struct device *device, const struct quer
     struct station *station = mailer_station(device);
     struct query *query = must_allocate(1, sizeof(*query));
 
-    *query = (struct query){is_next ? station->first : NULL, kind, subject};
+    *query = (struct query){is_next ? station->first : nullptr, kind, subject};
     if (station->first && !is_next)
         station->last->next = query;
     else
@@ -171,14 +171,14 @@ static void release(struct mailer *mailer, struct slot *slot)
 {
     slot->station->is_engaged = false;
     make_ready(mailer, slot->station);
-    slot->station = NULL;
+    slot->station = nullptr;
     mailer->spare[mailer->spare_count++] = slot;
 }
 
 static void conclude(struct mailer *mailer, struct slot *slot, const struct answer *answer)
 {
     if (slot->query.kind->may_be_ignored) {
-        slot->station->has_answered |= answer != NULL;
+        slot->station->has_answered |= answer != nullptr;
         slot->station->silences += !answer;
     }
     slot->query.kind->hear(mailer, slot->query.subject, &slot->request, answer);
@@ -188,7 +188,7 @@ static void conclude(struct mailer *mailer, struct slot *slot, const struct answ
 static void transmit(struct mailer *mailer, struct slot *slot)
 {
     struct survey *survey = mailer->survey;
-    struct packet packet = {0};
+    struct packet packet = {};
     int agent = -1;
 
     for (size_t i = 0; i < ARRAY_LENGTH(classes); i++) {
@@ -202,7 +202,7 @@ static void transmit(struct mailer *mailer, struct slot *slot)
 
     if (slot->tries++ == TRIES || !survey_goes_on(survey) || length < 0 ||
         umad_send(mailer->fd, agent, packet.bytes, length, (int)survey->config->timeout_ms, 0) < 0)
-        conclude(mailer, slot, NULL);
+        conclude(mailer, slot, nullptr);
     else
         survey->requests++;
 }
@@ -222,7 +222,7 @@ static void start_next(struct mailer *mailer)
         release(mailer, slot);
     else if (slot->query.kind->may_be_ignored && !station->has_answered &&
              station->silences >= SILENCES_MAX)
-        conclude(mailer, slot, NULL);
+        conclude(mailer, slot, nullptr);
     else
         transmit(mailer, slot);
 }
@@ -266,7 +266,7 @@ static void expire(struct mailer *mailer)
 
     for (struct slot *slot = mailer->slots; slot < mailer->slots + CONFIG_PARALLEL_MAX; slot++) {
         if (slot->station && mailer->survey->cut)
-            conclude(mailer, slot, NULL);
+            conclude(mailer, slot, nullptr);
         else if (slot->station && clock_now_us() - slot->sent_us > patience_us)
             time_out(mailer, slot);
     }

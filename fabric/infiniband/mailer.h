@@ -19,7 +19,7 @@ struct answer {
 struct query_kind {
     /* Returns false if there is nothing to ask any more; hear is then not called. */
     bool (*word)(struct mailer *mailer, void *subject, struct request *request);
-    /* answer is NULL after silence, or if the survey was cut short. */
+    /* answer is nullptr after silence, or if the survey was cut short. */
     void (*hear)(struct mailer *mailer, void *subject, const struct request *request,
                  const struct answer *answer);
     bool may_be_ignored; /* so give up on a device that answers none of its first few */
@@ -43,7 +43,7 @@ struct station {
     unsigned silences;
 
     struct station_port {
-        struct port *via; /* the last hop's port on the way here; NULL for our own */
+        struct port *via; /* the last hop's port on the way here; nullptr for our own */
         bool is_reached;
         uint8_t local;   /* the number that registers use; 0 if unknown */
         uint16_t module; /* plus 1 */

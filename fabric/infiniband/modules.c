@@ -33,17 +33,16 @@ static uint32_t word_at(const struct answer *answer, size_t offset)
 static void do_without_registers(struct reading *reading)
 {
     reading->is_by_register = false;
-    reading_take(reading, reading->lacks_cable_info ? FETCH_UNSUPPORTED : FETCH_ABSENT, NULL, 0);
+    reading_take(reading, reading->lacks_cable_info ? FETCH_UNSUPPORTED : FETCH_ABSENT, nullptr, 0);
 }
 
-static bool word_fetching(struct mailer *mailer, void *subject, struct request *request)
+static bool word_fetching(struct mailer *, void *subject, struct request *request)
 {
     struct reading *reading = subject;
     struct port *port = reading->port;
     struct station *station = mailer_station(port->device);
     struct station_port *place = &station->ports[port->number];
 
-    (void)mailer;
     reading->is_by_register |= reading->span.page > CABLE_INFO_LAST_PAGE;
     if (port->device->kind != DEVICE_SWITCH)
         place->local = port->number;
@@ -75,7 +74,7 @@ static void try_again(struct mailer *mailer, struct reading *reading)
     if (++reading->tries < BUSY_TRIES)
         post(mailer, reading);
     else
-        reading_take(reading, FETCH_ERROR, NULL, 0);
+        reading_take(reading, FETCH_ERROR, nullptr, 0);
 }
 
 static void hear_cable_info(struct mailer *mailer, struct reading *reading,
@@ -89,7 +88,7 @@ static void hear_cable_info(struct mailer *mailer, struct reading *reading,
     } else if (trouble > CABLE_BAD_I2C_ADDRESS || answer->status == IB_MAD_STS_BUSY) {
         try_again(mailer, reading);
     } else if (trouble == CABLE_NOT_PLUGGED) {
-        reading_take(reading, FETCH_UNSUPPORTED, NULL, 0);
+        reading_take(reading, FETCH_UNSUPPORTED, nullptr, 0);
     } else {
         reading->lacks_cable_info = trouble == 0 && answer->status != IB_MAD_STS_INV_ATTR_VALUE;
         reading->is_by_register = true;
@@ -120,7 +119,7 @@ static void hear_register(struct mailer *mailer, struct reading *reading,
         return;
     }
     if (trouble == REGISTER_BAD_PARAMETER && request->question != ASK_PORT_NUMBER) {
-        reading_take(reading, FETCH_ABSENT, NULL, 0);
+        reading_take(reading, FETCH_ABSENT, nullptr, 0);
         return;
     }
     if (trouble != REGISTER_BAD_PARAMETER && (trouble != 0 || answer->status != 0)) {
@@ -150,9 +149,9 @@ static void hear_fetching(struct mailer *mailer, void *subject, const struct req
         station->has_registers = true;
         hear_register(mailer, reading, request, answer);
     } else if (reading->survey->cut) {
-        reading_take(reading, FETCH_ERROR, NULL, 0);
+        reading_take(reading, FETCH_ERROR, nullptr, 0);
     } else if (request->question == ASK_CABLE || station->has_registers) {
-        reading_take(reading, FETCH_SILENT, NULL, 0);
+        reading_take(reading, FETCH_SILENT, nullptr, 0);
     } else {
         /* That is how a device treats a class that it lacks, or a wrong key. */
         station->lacks_registers = true;
@@ -180,11 +179,11 @@ void modules_fetch_own(struct reading *reading, const char *device)
     }
     running = mailer_open(reading->survey, device, reading->port->number, &unsupported);
     if (!running) {
-        reading_take(reading, FETCH_UNSUPPORTED, NULL, 0);
+        reading_take(reading, FETCH_UNSUPPORTED, nullptr, 0);
         return;
     }
     modules_fetch(running, reading);
     mailer_run(running);
     mailer_close(running);
-    running = NULL;
+    running = nullptr;
 }

@@ -10,7 +10,7 @@ static struct counters counters_in(uint8_t *payload)
     static const enum MAD_FIELDS fields[COUNTERS] = {
         IB_PC_ERR_SYM_F,        IB_PC_LINK_RECOVERS_F, IB_PC_ERR_RCV_F,     IB_PC_ERR_LOCALINTEG_F,
         IB_PC_ERR_EXCESS_OVR_F, IB_PC_LINK_DOWNED_F,   IB_PC_ERR_PHYSRCV_F, IB_PC_XMT_DISCARDS_F};
-    struct counters counters = {0};
+    struct counters counters = {};
 
     for (enum counter i = 0; i < COUNTERS; i++)
         counters.of[i] = mad_get_field(payload, 0, fields[i]);
@@ -18,24 +18,21 @@ static struct counters counters_in(uint8_t *payload)
     return counters;
 }
 
-static bool word_counting(struct mailer *mailer, void *subject, struct request *request)
+static bool word_counting(struct mailer *, void *subject, struct request *request)
 {
     struct port *port = subject;
 
-    (void)mailer;
     request->question = ASK_COUNTERS;
     request->subject = port->number ? port->number : REQUEST_ALL_PORTS;
     request->lid = mailer_home(port)->lid;
     return request->lid != 0;
 }
 
-static void hear_counting(struct mailer *mailer, void *subject, const struct request *request,
+static void hear_counting(struct mailer *, void *subject, const struct request *,
                           const struct answer *answer)
 {
     struct port *port = subject;
 
-    (void)mailer;
-    (void)request;
     if (answer && answer->status == 0) {
         const struct counters counters = counters_in(answer->payload);
 
@@ -55,13 +52,12 @@ static void count_each_port(struct mailer *mailer, struct device *device)
     }
 }
 
-static void hear_summing(struct mailer *mailer, void *subject, const struct request *request,
+static void hear_summing(struct mailer *mailer, void *subject, const struct request *,
                          const struct answer *answer)
 {
     static const struct counters zeros;
     struct port *sum = subject;
 
-    (void)request;
     if (!answer)
         return;
     if (answer->status != 0) {
@@ -95,12 +91,11 @@ static bool word_abilities(struct mailer *mailer, void *port, struct request *re
     return is_addressed;
 }
 
-static void hear_abilities(struct mailer *mailer, void *subject, const struct request *request,
+static void hear_abilities(struct mailer *mailer, void *subject, const struct request *,
                            const struct answer *answer)
 {
     struct port *sum = subject;
 
-    (void)request;
     if (answer && answer->status == 0 &&
         mad_get_field(answer->payload, 0, IB_CPI_CAPMASK_F) & CAN_SUM)
         mailer_post(mailer, sum->device, &summing, sum, false);

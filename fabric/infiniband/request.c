@@ -50,7 +50,7 @@ static void put_span(uint32_t *words, struct span span)
 static void put_register(uint32_t *words, const struct request *request)
 {
     const struct form *form = &forms[request->question];
-    uint32_t *contents = words + REQUEST_REGISTER / sizeof(*words);
+    uint32_t *contents = &words[REQUEST_REGISTER / sizeof(*words)];
 
     words[0] = htobe32(OPERATION_TLV);
     words[1] = htobe32(form->register_id << 16 | OPERATION_READ);
@@ -64,7 +64,7 @@ int request_build(void *umad, const struct request *request, const struct reques
                   uint32_t transaction)
 {
     const struct form *form = &forms[request->question];
-    uint32_t words[PAYLOAD_WORDS] = {0};
+    uint32_t words[PAYLOAD_WORDS] = {};
     ib_portid_t to = {.lid = (int)request->lid, .qp = 1, .qkey = IB_DEFAULT_QP1_QKEY};
     ib_rpc_t rpc = {.mgtclass = form->class,
                     .method = IB_MAD_METHOD_GET,
@@ -88,5 +88,5 @@ int request_build(void *umad, const struct request *request, const struct reques
         rpc.datasz = sizeof(words);
         put_register(words, request);
     }
-    return mad_build_pkt(umad, &rpc, &to, NULL, words);
+    return mad_build_pkt(umad, &rpc, &to, nullptr, words);
 }

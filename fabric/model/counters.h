@@ -2,7 +2,6 @@
 #ifndef RIGGING_COUNTERS_H
 #define RIGGING_COUNTERS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

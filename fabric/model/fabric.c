@@ -30,7 +30,7 @@ static void remove_ports(struct fabric *fabric, struct device *device)
     }
     free(device->ports);
     free(device->station);
-    device->station = NULL;
+    device->station = nullptr;
 }
 
 void fabric_destroy(struct fabric *fabric)
@@ -41,7 +41,7 @@ void fabric_destroy(struct fabric *fabric)
     struct device *device = fabric->devices;
 
     HASH_CLEAR(hh, fabric->devices);
-    for (struct device *next = NULL; device; device = next) {
+    for (struct device *next = nullptr; device; device = next) {
         next = device->hh.next;
         remove_ports(fabric, device);
         free(device->description);
@@ -65,7 +65,7 @@ void fabric_set_text(char **text, const char *bytes, size_t length_max)
 
 struct device *fabric_find(const struct fabric *fabric, uint64_t guid)
 {
-    struct device *device = NULL;
+    struct device *device = nullptr;
 
     HASH_FIND(hh, fabric->devices, &guid, sizeof(guid), device);
     return device;
@@ -80,12 +80,12 @@ struct device *fabric_meet(struct fabric *fabric, uint64_t guid, enum device_kin
         return device;
     if (port_count > FABRIC_PORTS_MAX ||
         (device ? device->is_met : HASH_COUNT(fabric->devices) >= FABRIC_DEVICES_MAX))
-        return NULL;
+        return nullptr;
     if (device) {
         FOR_EACH_DEVICE (other, fabric) {
             FOR_EACH_PORT (port, other) {
                 if (port->former && port->former->device == device)
-                    port->former = NULL;
+                    port->former = nullptr;
             }
         }
         remove_ports(fabric, device);
@@ -105,7 +105,7 @@ struct device *fabric_meet(struct fabric *fabric, uint64_t guid, enum device_kin
 void fabric_disconnect(struct fabric *fabric, struct link *link)
 {
     FOR_EACH_END (end, link) {
-        end->link = NULL;
+        end->link = nullptr;
         end->is_cable_stale = true;
     }
     TAILQ_REMOVE(&fabric->links, link, next);
@@ -154,17 +154,17 @@ struct link *fabric_connect(struct fabric *fabric, struct port *near, struct por
 
 struct port *port_peer(const struct port *port)
 {
-    return port->link ? port->link->ends[port->link->ends[0] == port] : NULL;
+    return port->link ? port->link->ends[port->link->ends[0] == port] : nullptr;
 }
 
 const struct image *port_image(const struct port *port)
 {
     if (!port || port->image)
-        return port ? port->image : NULL;
+        return port ? port->image : nullptr;
 
     const struct port *peer = port_peer(port);
 
-    return peer && peer->image && module_is_fixed(peer->image) ? peer->image : NULL;
+    return peer && peer->image && module_is_fixed(peer->image) ? peer->image : nullptr;
 }
 
 void port_count(struct port *port, const struct counters *counters)

@@ -60,7 +60,7 @@ struct port {
     bool has_counters; /* on a switch's port 0, the sum of all its ports */
     struct counters counters;
     enum cable_status cable;
-    struct image *image; /* NULL, or of a known module */
+    struct image *image; /* nullptr, or of a known module */
     bool is_cable_stale; /* the link has bounced since it was read */
     uint32_t cable_time; /* of the last try */
 
@@ -107,7 +107,7 @@ struct tally {
 };
 
 struct link {
-    struct port *ends[2]; /* an adapter comes first; the second is NULL if it is not known */
+    struct port *ends[2]; /* an adapter comes first; the second is nullptr if it is not known */
     enum link_state state;
     struct rate rate; /* when it was last up */
     struct tally errors;
@@ -145,7 +145,7 @@ struct fabric {
     for (struct link * (it) = TAILQ_FIRST(&(fabric)->links); (it); (it) = TAILQ_NEXT(it, next))
 #define FOR_EACH_END(it, link)                                                                     \
     for (struct port * (it) = (link)->ends[0]; (it);                                               \
-         (it) = (it) == (link)->ends[0] ? (link)->ends[1] : NULL)
+         (it) = (it) == (link)->ends[0] ? (link)->ends[1] : nullptr)
 
 struct fabric *fabric_create(void);
 void fabric_destroy(struct fabric *fabric);
@@ -157,26 +157,27 @@ struct device *fabric_find(const struct fabric *fabric, uint64_t guid);
 
 /*
  * Find or add a device. One that has changed its kind or ports since the last sweep starts afresh.
- * Returns NULL past the limits, or if this sweep has met another with that GUID.
+ * Returns nullptr past the limits, or if this sweep has met another with that GUID.
  */
 struct device *fabric_meet(struct fabric *fabric, uint64_t guid, enum device_kind kind,
                            unsigned port_count);
 
-/* Link two ports, in place of any other links of theirs. far may be NULL. */
+/* Link two ports, in place of any other links of theirs. far may be nullptr. */
 struct link *fabric_connect(struct fabric *fabric, struct port *near, struct port *far);
 
 void fabric_disconnect(struct fabric *fabric, struct link *link);
 
-/* NULL if it has no link, or its far end is not known. */
+/* nullptr if it has no link, or its far end is not known. */
 struct port *port_peer(const struct port *port);
 
-/* The module at an end; a fixed cable may have been read at the other. Accepts and returns NULL. */
+/* The module at an end; a fixed cable may have been read at the other. Accepts and returns nullptr.
+ */
 const struct image *port_image(const struct port *port);
 
 /* Take this sweep's counters, and note their rise on the link. */
 void port_count(struct port *port, const struct counters *counters);
 
-void link_note_change(struct link *link, uint32_t time, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]]
+void link_note_change(struct link *link, uint32_t time, const char *format, ...);
 
 #endif

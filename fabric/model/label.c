@@ -1,5 +1,6 @@
 #include "fabric/model/label.h"
 
+#include "common/array.h"
 #include "common/text.h"
 #include "fabric/cable/module.h"
 
@@ -103,11 +104,22 @@ void label_finding(const struct link *link, char *out, size_t size)
         text_append(out, size, " of x%u", locality->pcie_lanes_max);
 }
 
+struct label_names label_names(const struct device *device)
+{
+    struct label_names names = {{label_guid(device), label_device(device), label_host(device)}};
+
+    TEXT_APPEND(names.all[3].text, "%s", device->node);
+    TEXT_APPEND(names.all[4].text, "%s", device->description);
+    return names;
+}
+
 bool label_matches(const struct device *device, const char *pattern)
 {
-    return (device->node[0] && fnmatch(pattern, device->node, FNM_CASEFOLD) == 0) ||
-           fnmatch(pattern, device->description, FNM_CASEFOLD) == 0 ||
-           fnmatch(pattern, label_host(device).text, FNM_CASEFOLD) == 0 ||
-           fnmatch(pattern, label_device(device).text, FNM_CASEFOLD) == 0 ||
-           fnmatch(pattern, label_guid(device).text, FNM_CASEFOLD) == 0;
+    const struct label_names names = label_names(device);
+
+    for (size_t i = 0; i < ARRAY_LENGTH(names.all); i++) {
+        if (names.all[i].text[0] && fnmatch(pattern, names.all[i].text, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return false;
 }

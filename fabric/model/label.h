@@ -19,7 +19,7 @@ struct label label_guid(const struct device *device);
 /* "n1 mlx5_0" or "leaf3", with its GUID where the description tells nothing. */
 struct label label_device(const struct device *device);
 
-/* "leaf3/17"; "?" for NULL. */
+/* "leaf3/17"; "?" for nullptr. */
 struct label label_port(const struct port *port);
 
 /* "n1 mlx5_0/1 - leaf3/17". */
@@ -30,6 +30,13 @@ struct label label_cable(const struct link *link);
 
 /* Append its ends, the reason for its verdict, its cable and its adapter's locality. */
 void label_finding(const struct link *link, char *out, size_t size);
+
+/* All that people may call a device. Some may be empty, or alike. */
+struct label_names {
+    struct label all[5];
+};
+
+struct label_names label_names(const struct device *device);
 
 /* Does the shell pattern match a name of the device, in any letter case? */
 bool label_matches(const struct device *device, const char *pattern);

@@ -43,24 +43,24 @@ struct rate_text rate_format(struct rate rate)
     return out;
 }
 
-/* What follows the word, or NULL if the text does not begin with all of it. */
+/* What follows the word, or nullptr if the text does not begin with all of it. */
 static const char *after_word(const char *text, const char *word)
 {
     size_t length = strlen(word);
 
     return strncasecmp(text, word, length) == 0 && !isalnum((uint8_t)text[length]) ? text + length
-                                                                                   : NULL;
+                                                                                   : nullptr;
 }
 
 static const char *parse_gigabits(const char *text, unsigned lanes, struct rate *rate)
 {
     static const char *const units[] = {"Gb/sec", "Gb/s", "Gbps", "GbE", "Gb", "G"};
-    char *end = NULL;
+    char *end = nullptr;
     double gbps = strtod(text, &end);
-    const char *rest = NULL;
+    const char *rest = nullptr;
 
     if (!isdigit((uint8_t)text[0]) || !(gbps > 0 && gbps <= GBPS_MAX))
-        return NULL;
+        return nullptr;
     end += strspn(end, " \t");
     for (size_t i = 0; i < ARRAY_LENGTH(units) && !rest; i++)
         rest = after_word(end, units[i]);
@@ -70,7 +70,7 @@ static const char *parse_gigabits(const char *text, unsigned lanes, struct rate 
 
 const char *rate_parse(const char *text, struct rate *rate)
 {
-    char *end = NULL;
+    char *end = nullptr;
     unsigned long lanes = strtoul(text, &end, 10);
 
     end += strspn(end, " \t");
@@ -93,7 +93,7 @@ bool rate_equals(struct rate a, struct rate b)
 const char *rate_shortfall(struct rate rate, struct rate expected)
 {
     if (!rate.mbps || rate.mbps >= expected.mbps)
-        return NULL;
+        return nullptr;
     if (!rate.lanes || rate.lanes >= expected.lanes)
         return "slower";
     return rate.mbps / rate.lanes < expected.mbps / expected.lanes ? "narrower and slower"

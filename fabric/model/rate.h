@@ -2,7 +2,6 @@
 #ifndef RIGGING_RATE_H
 #define RIGGING_RATE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Nominal megabits a second on one lane of InfiniBand. */
@@ -32,12 +31,12 @@ struct rate_text {
 struct rate rate_of_infiniband(unsigned lanes, uint32_t lane_mbps);
 struct rate_text rate_format(struct rate rate);
 
-/* One of RATE_FORMS at the start of the text. Returns what follows it, or NULL. */
+/* One of RATE_FORMS at the start of the text. Returns what follows it, or nullptr. */
 const char *rate_parse(const char *text, struct rate *rate);
 
 bool rate_equals(struct rate a, struct rate b);
 
-/* "narrower", "slower" or both; NULL if it is neither, or unknown. */
+/* "narrower", "slower" or both; nullptr if it is neither, or unknown. */
 const char *rate_shortfall(struct rate rate, struct rate expected);
 
 #endif

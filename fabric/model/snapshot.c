@@ -24,7 +24,7 @@ enum {
 
 struct codec {
     struct fabric *fabric;
-    struct buffer *out; /* NULL when loading */
+    struct buffer *out; /* nullptr when loading */
     struct reader in;
 };
 
@@ -59,7 +59,7 @@ static void carry_text(struct codec *codec, char **text)
 
 static void carry_bytes(struct codec *codec, uint8_t *bytes, size_t length)
 {
-    const uint8_t *stored = codec->out ? NULL : reader_take(&codec->in, length);
+    const uint8_t *stored = codec->out ? nullptr : reader_take(&codec->in, length);
 
     if (codec->out)
         buffer_put(codec->out, bytes, length);
@@ -80,7 +80,7 @@ static void carry_counters(struct codec *codec, struct counters *counters)
 
 static void carry_image(struct codec *codec, struct image **image)
 {
-    if (!carry(codec, *image != NULL, true))
+    if (!carry(codec, *image != nullptr, true))
         return;
     if (!*image)
         *image = must_allocate(1, sizeof(**image));
@@ -102,7 +102,7 @@ static void carry_port(struct codec *codec, struct port *port)
     carry_image(codec, &port->image);
 }
 
-/* The device or link to save, or NULL to load one. */
+/* The device or link to save, or nullptr to load one. */
 static void carry_device(struct codec *codec, struct device *device)
 {
     uint64_t guid = carry_guid(codec, device ? device->guid : 0);
@@ -133,7 +133,7 @@ static struct port *carry_end(struct codec *codec, struct port *end)
     unsigned number = carry(codec, end ? end->number : 0, FABRIC_PORTS_MAX);
 
     if (number == 0)
-        return NULL;
+        return nullptr;
 
     uint64_t guid = carry_guid(codec, end ? end->device->guid : 0);
     struct device *device = end ? end->device : fabric_find(codec->fabric, guid);
@@ -141,7 +141,7 @@ static struct port *carry_end(struct codec *codec, struct port *end)
     if (device && number <= device->port_count && (end || !device->ports[number].link))
         return &device->ports[number];
     codec->in.overrun = true;
-    return NULL;
+    return nullptr;
 }
 
 static void carry_tally(struct codec *codec, struct tally *tally)
@@ -153,8 +153,8 @@ static void carry_tally(struct codec *codec, struct tally *tally)
 
 static void carry_link(struct codec *codec, struct link *link)
 {
-    struct port *near = carry_end(codec, link ? link->ends[0] : NULL);
-    struct port *far = carry_end(codec, link ? link->ends[1] : NULL);
+    struct port *near = carry_end(codec, link ? link->ends[0] : nullptr);
+    struct port *far = carry_end(codec, link ? link->ends[1] : nullptr);
 
     if (!near || near == far) {
         codec->in.overrun = true;
@@ -193,7 +193,7 @@ static bool has_link(const struct device *device)
 
 int snapshot_save(struct fabric *fabric, const char *path, struct error *err)
 {
-    struct codec codec = {fabric, buffer_create(), {0}};
+    struct codec codec = {fabric, buffer_create(), {}};
     struct error cause;
 
     buffer_put(codec.out, MAGIC, strlen(MAGIC));
@@ -234,9 +234,9 @@ static int load(struct codec *codec, const char *path, struct error *err)
     codec->fabric->time = reader_u32(&codec->in);
     carry_text(codec, &codec->fabric->partial);
     while (carry_more(codec, false))
-        carry_device(codec, NULL);
+        carry_device(codec, nullptr);
     while (carry_more(codec, false))
-        carry_link(codec, NULL);
+        carry_link(codec, nullptr);
     errno = EBADMSG;
     return reader_finished(&codec->in) ? 0 : error_set(err, "%s is damaged", path);
 }
@@ -248,15 +248,15 @@ struct fabric *snapshot_load(const char *path, struct error *err)
 
     if (!contents) {
         error_set(err, "cannot read %s: %s", path, cause.text);
-        return NULL;
+        return nullptr;
     }
 
-    struct codec codec = {fabric_create(), NULL, reader_of(contents->data, contents->length)};
+    struct codec codec = {fabric_create(), nullptr, reader_of(contents->data, contents->length)};
     int result = load(&codec, path, err);
 
     /* free keeps errno. */
     buffer_release(contents);
     if (result < 0)
         fabric_destroy(codec.fabric);
-    return result < 0 ? NULL : codec.fabric;
+    return result < 0 ? nullptr : codec.fabric;
 }

@@ -5,7 +5,7 @@
 #include "common/error.h"
 #include "fabric/model/fabric.h"
 
-/* Returns NULL with errno: EBADMSG if it is damaged, ENOTSUP if it is not ours to replace. */
+/* Returns nullptr with errno: EBADMSG if it is damaged, ENOTSUP if it is not ours to replace. */
 struct fabric *snapshot_load(const char *path, struct error *err);
 
 /* Devices with no link are left out. Writers must take turns. */

@@ -136,12 +136,11 @@ static int take_link(struct sheet *sheet)
     return 0;
 }
 
-static void on_row(int terminator, void *arg)
+static void on_row(int, void *arg)
 {
     struct sheet *sheet = arg;
     bool is_title = sheet->filled == 1 && sheet->links->length == 0 && !sheet->has_heading;
 
-    (void)terminator;
     sheet->line++;
     if (sheet->filled == 0 || sheet->cells[0][0] == '#' || is_title) {
         /* Nothing to take. */
@@ -161,7 +160,7 @@ static void on_row(int terminator, void *arg)
 static unsigned char commonest_separator(const char *text)
 {
     static const char separators[] = ",;\t|";
-    size_t counts[sizeof(separators)] = {0};
+    size_t counts[sizeof(separators)] = {};
     size_t best = 0;
 
     for (; (text = strpbrk(text, separators)); text++)

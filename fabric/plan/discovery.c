@@ -33,7 +33,7 @@ uint64_t cabling_guid(const char *name)
         if (*name != ':')
             digits[count++] = *name;
     }
-    return has_prefix || count == 16 ? strtoull(digits, NULL, 16) : 0;
+    return has_prefix || count == 16 ? strtoull(digits, nullptr, 16) : 0;
 }
 
 static bool is_heading(const char *line)
@@ -55,7 +55,7 @@ static bool is_heading(const char *line)
 
 bool cabling_is_discovery(const char *text)
 {
-    for (; text; text = strchr(text, '\n') ? strchr(text, '\n') + 1 : NULL) {
+    for (; text; text = strchr(text, '\n') ? strchr(text, '\n') + 1 : nullptr) {
         if (is_heading(text))
             return true;
     }
@@ -66,7 +66,7 @@ bool cabling_is_discovery(const char *text)
 static bool take_quoted(const char **line, char out[CABLING_NAME_MAX])
 {
     const char *open = strchr(*line, '"');
-    const char *close = open ? strchr(open + 1, '"') : NULL;
+    const char *close = open ? strchr(open + 1, '"') : nullptr;
 
     if (!close)
         return false;
@@ -77,7 +77,7 @@ static bool take_quoted(const char **line, char out[CABLING_NAME_MAX])
 
 static bool take_port(const char **line, uint32_t *port)
 {
-    char *end = NULL;
+    char *end = nullptr;
 
     *line += strspn(*line, BLANKS);
     if (**line != '[')
@@ -120,7 +120,7 @@ static struct heading *add_heading(struct heading **all, const char *line)
 static void resolve(struct buffer *links, struct heading *headings)
 {
     struct cabling_link *all = (struct cabling_link *)links->data;
-    struct heading *heading = NULL;
+    struct heading *heading = nullptr;
 
     for (size_t i = 0; i < links->length / sizeof(*all); i++) {
         struct cabling_end *far = &all[i].ends[1];
@@ -132,7 +132,7 @@ static void resolve(struct buffer *links, struct heading *headings)
     }
     heading = headings;
     HASH_CLEAR(hh, headings);
-    for (struct heading *next = NULL; heading; heading = next) {
+    for (struct heading *next = nullptr; heading; heading = next) {
         next = heading->hh.next;
         free(heading);
     }
@@ -140,12 +140,12 @@ static void resolve(struct buffer *links, struct heading *headings)
 
 int cabling_parse_discovery(char *text, struct buffer *links, struct error *err)
 {
-    struct heading *headings = NULL;
-    const struct heading *current = NULL;
+    struct heading *headings = nullptr;
+    const struct heading *current = nullptr;
     unsigned number = 0;
     int result = 0;
 
-    for (char *line = NULL; result == 0 && (line = strsep(&text, "\n"));) {
+    for (char *line = nullptr; result == 0 && (line = strsep(&text, "\n"));) {
         struct cabling_link link = {.line = ++number};
 
         if (is_heading(line))

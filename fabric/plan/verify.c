@@ -4,6 +4,7 @@
  */
 #include "fabric/plan/verify.h"
 
+#include "common/array.h"
 #include "common/must.h"
 #include "common/text.h"
 #include "fabric/cable/module.h"
@@ -31,7 +32,7 @@ static struct name *look_up(struct name **set, const char *text, bool adds)
 {
     size_t length = strlen(text);
     struct name *key = must_allocate(1, sizeof(*key) + length + 1);
-    struct name *found = NULL;
+    struct name *found = nullptr;
 
     for (size_t i = 0; i < length; i++)
         key->text[i] = (char)tolower((uint8_t)text[i]);
@@ -49,7 +50,7 @@ static void clear(struct name *set)
     struct name *name = set;
 
     HASH_CLEAR(hh, set);
-    for (struct name *next = NULL; name; name = next) {
+    for (struct name *next = nullptr; name; name = next) {
         next = name->hh.next;
         buffer_release(name->devices);
         free(name);
@@ -59,13 +60,10 @@ static void clear(struct name *set)
 static void index_devices(struct audit *audit)
 {
     FOR_EACH_DEVICE (device, audit->fabric) {
-        const struct label labels[] = {label_guid(device), label_device(device),
-                                       label_host(device)};
-        const char *const texts[] = {labels[0].text, labels[1].text, labels[2].text, device->node,
-                                     device->description};
+        const struct label_names names = label_names(device);
 
-        for (size_t i = 0; i < sizeof(texts) / sizeof(*texts); i++) {
-            struct name *name = look_up(&audit->names, texts[i], true);
+        for (size_t i = 0; i < ARRAY_LENGTH(names.all); i++) {
+            struct name *name = look_up(&audit->names, names.all[i].text, true);
 
             name->devices = name->devices ? name->devices : buffer_create();
             buffer_put(name->devices, &device, sizeof(struct device *));
@@ -81,12 +79,12 @@ struct suspects {
 
 static struct suspects suspects_of(struct audit *audit, const struct cabling_end *end)
 {
-    const struct device *device = end->guid ? fabric_find(audit->fabric, end->guid) : NULL;
+    const struct device *device = end->guid ? fabric_find(audit->fabric, end->guid) : nullptr;
     const struct name *name =
         look_up(&audit->names, device ? label_guid(device).text : end->name, false);
 
     if (!name)
-        return (struct suspects){0};
+        return (struct suspects){};
     return (struct suspects){(const struct device *const *)name->devices->data,
                              name->devices->length / sizeof(struct device *), end->port};
 }
@@ -100,7 +98,7 @@ static bool is_among(const struct port *port, const struct suspects *suspects)
     return false;
 }
 
-/* Is it a linked port of near's, that leads to one of far unless that is NULL? */
+/* Is it a linked port of near's, that leads to one of far unless that is nullptr? */
 static bool joins(const struct port *port, const struct suspects *near, const struct suspects *far)
 {
     return port->link && (!near->port || near->port == port->number) &&
@@ -119,11 +117,12 @@ static bool is_claimed(struct audit *audit, const void *thing, bool claims)
     return was_claimed;
 }
 
-/* A link from one of near, to one of far unless that is NULL; an unclaimed one if there is one. */
+/* A link from one of near, to one of far unless that is nullptr; an unclaimed one if there is one.
+ */
 static const struct link *search(struct audit *audit, const struct suspects *near,
                                  const struct suspects *far)
 {
-    const struct link *found = NULL;
+    const struct link *found = nullptr;
 
     for (size_t i = 0; i < near->count; i++) {
         FOR_EACH_PORT (port, near->devices[i]) {
@@ -157,14 +156,14 @@ static void blame(struct audit *audit, const char *problem, const struct cabling
     json_array_append_new(audit->problems,
                           json_pack("{ss so ss? ss?}", "problem", problem, "line",
                                     planned ? json_integer(planned->line) : json_null(), "planned",
-                                    planned ? label_planned(planned, false).text : NULL, "found",
+                                    planned ? label_planned(planned, false).text : nullptr, "found",
                                     found));
 }
 
 static bool has_cable(const struct link *link, const struct cabling_link *planned)
 {
     FOR_EACH_END (end, link) {
-        const struct module module = end->image ? module_decode(end->image) : (struct module){0};
+        const struct module module = end->image ? module_decode(end->image) : (struct module){};
 
         if ((!planned->serial[0] || strcasecmp(planned->serial, module.serial) == 0) &&
             (!planned->part[0] || strcasecmp(planned->part, module.part) == 0))
@@ -234,8 +233,8 @@ static void explain(struct audit *audit, const struct cabling_link *planned)
         /* With any port of a switch to choose from, none is to blame. */
         const struct link *link =
             ends[i].count > 0 && (ends[i].port || ends[i].devices[0]->kind != DEVICE_SWITCH)
-                ? search(audit, &ends[i], NULL)
-                : NULL;
+                ? search(audit, &ends[i], nullptr)
+                : nullptr;
 
         if (link && link->ends[1] && link->verdict != VERDICT_DOWN &&
             !is_claimed(audit, link, true)) {
@@ -245,7 +244,7 @@ static void explain(struct audit *audit, const struct cabling_link *planned)
         if (ends[i].count == 0)
             TEXT_APPEND(found.text, "%sno %s", found.text[0] ? ", " : "", planned->ends[i].name);
     }
-    blame(audit, "missing", planned, found.text[0] ? found.text : NULL);
+    blame(audit, "missing", planned, found.text[0] ? found.text : nullptr);
 }
 
 json_t *verify(const struct fabric *fabric, const struct cabling_link *plan, size_t count,
@@ -263,7 +262,7 @@ json_t *verify(const struct fabric *fabric, const struct cabling_link *plan, siz
     }
     FOR_EACH_LINK (link, fabric) {
         if (link->state > LINK_DOWN && !is_claimed(&audit, link, false))
-            blame(&audit, "unplanned", NULL, label_link(link).text);
+            blame(&audit, "unplanned", nullptr, label_link(link).text);
     }
     free(is_matched);
     clear(audit.names);

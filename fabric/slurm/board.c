@@ -24,7 +24,7 @@ static struct alias *look_up(const struct board *board, const char *name, const 
                              struct alias *key)
 {
     size_t length = strcspn(name, ends);
-    struct alias *found = NULL;
+    struct alias *found = nullptr;
 
     memset(key->name, 0, sizeof(key->name));
     for (size_t i = 0; i < length && i < sizeof(key->name) - 1; i++)
@@ -35,7 +35,7 @@ static struct alias *look_up(const struct board *board, const char *name, const 
 
 int board_load(struct board *board, const char *node, struct error *err)
 {
-    *board = (struct board){0};
+    *board = (struct board){};
     if ((node ? slurm_load_node_single(&board->nodes, (char *)node, SHOW_ALL)
               : slurm_load_node(0, &board->nodes, SHOW_ALL)) != SLURM_SUCCESS)
         return board_fail(err, "describe", node ? node : "the nodes");
@@ -62,7 +62,7 @@ void board_clear(struct board *board)
     free(board->aliases);
     if (board->nodes)
         slurm_free_node_info_msg(board->nodes);
-    *board = (struct board){0};
+    *board = (struct board){};
 }
 
 node_info_t *board_find(const struct board *board, const char *name)
@@ -72,7 +72,7 @@ node_info_t *board_find(const struct board *board, const char *name)
 
     if (!found)
         found = look_up(board, name, ".", &key);
-    return found ? found->node : NULL;
+    return found ? found->node : nullptr;
 }
 
 int board_update(update_node_msg_t *update, struct error *err)
@@ -88,7 +88,7 @@ int board_post(const char *node, const char *tag, const struct note *note, struc
     struct board board;
     update_node_msg_t update;
     int result = board_load(&board, node, err);
-    const node_info_t *record = result == 0 ? board_find(&board, node) : NULL;
+    const node_info_t *record = result == 0 ? board_find(&board, node) : nullptr;
 
     slurm_init_update_node_msg(&update);
     update.node_names = (char *)node;

@@ -13,7 +13,7 @@ struct board {
     struct alias *by_name;
 };
 
-/* One node, or with NULL all. Clear it even after a failure. */
+/* One node, or with nullptr all. Clear it even after a failure. */
 int board_load(struct board *board, const char *node, struct error *err);
 void board_clear(struct board *board);
 
@@ -23,7 +23,7 @@ node_info_t *board_find(const struct board *board, const char *name);
 /* Send one update. */
 int board_update(update_node_msg_t *update, struct error *err);
 
-/* Put a note in a node's comment as it is now, or with NULL remove the one that has the tag. */
+/* Put a note in a node's comment as it is now, or with nullptr remove the one that has the tag. */
 int board_post(const char *node, const char *tag, const struct note *note, struct error *err);
 
 /* Say why the last call to slurmctld failed. */

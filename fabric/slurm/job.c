@@ -27,7 +27,7 @@ static void add_nodes(struct job *job, const char *nodes)
 
 int job_load(struct job *job, uint32_t id, bool with_parts, struct error *err)
 {
-    job_info_msg_t *found = NULL;
+    job_info_msg_t *found = nullptr;
     char name[32];
 
     *job = (struct job){.id = id};
@@ -49,7 +49,7 @@ int job_load(struct job *job, uint32_t id, bool with_parts, struct error *err)
 
 int job_load_step(struct job *job, uint32_t id, uint32_t step, struct error *err)
 {
-    job_step_info_response_msg_t *found = NULL;
+    job_step_info_response_msg_t *found = nullptr;
 
     *job = (struct job){.id = id};
     if (compat_load_steps(id, &found) != SLURM_SUCCESS)
@@ -74,10 +74,7 @@ static int enrol(void *arg, const char *name)
 {
     struct job_roll *roll = arg;
 
-    /* Room doubles each time that the count reaches a power of two. */
-    if ((roll->count & (roll->count - 1)) == 0)
-        roll->names =
-            must_have(reallocarray(roll->names, 2 * (size_t)roll->count + 1, sizeof(char *)));
+    roll->names = must_grow(roll->names, roll->count, sizeof(*roll->names));
     roll->names[roll->count++] = must_have(strdup(name));
     return roll->count <= FABRIC_DEVICES_MAX ? 0 : -1;
 }
@@ -93,7 +90,7 @@ struct job_roll *job_roll_create(const char *nodes)
 
     if (compat_expand_hosts(nodes, enrol, roll) < 0 || roll->count == 0) {
         job_roll_destroy(roll);
-        return NULL;
+        return nullptr;
     }
     qsort(roll->names, roll->count, sizeof(char *), compare_names);
     return roll;
@@ -121,7 +118,7 @@ void job_roll_destroy(struct job_roll *roll)
 /* The worst of a node's notes. Returns false if it has none. */
 static bool worst_note(const node_info_t *node, bool with_own, struct note *worst)
 {
-    const char *comment = node ? node->comment : NULL;
+    const char *comment = node ? node->comment : nullptr;
     bool has_any = false;
 
     for (struct note note; note_next(&comment, &note);) {
@@ -136,7 +133,7 @@ static bool worst_note(const node_info_t *node, bool with_own, struct note *wors
         has_any = true;
     }
 
-    char *guids = has_any ? strstr(worst->text, NOTE_GUIDS) : NULL;
+    char *guids = has_any ? strstr(worst->text, NOTE_GUIDS) : nullptr;
 
     if (guids)
         *guids = '\0';
@@ -162,8 +159,8 @@ static void conclude(struct summary *summary, const uint32_t counts[VERDICTS], c
 int job_summarize(const char *nodes, bool with_own, struct summary *summary, struct error *err)
 {
     struct job_roll *roll = job_roll_create(nodes);
-    struct board board = {0};
-    uint32_t counts[VERDICTS] = {0};
+    struct board board = {};
+    uint32_t counts[VERDICTS] = {};
     char findings[NOTE_TEXT_MAX] = "";
     int result = 0;
 
@@ -176,7 +173,7 @@ int job_summarize(const char *nodes, bool with_own, struct summary *summary, str
         if (i == 0 || roll->count <= SINGLE_LOADS_MAX) {
             board_clear(&board);
             result =
-                board_load(&board, roll->count <= SINGLE_LOADS_MAX ? roll->names[i] : NULL, err);
+                board_load(&board, roll->count <= SINGLE_LOADS_MAX ? roll->names[i] : nullptr, err);
         }
         if (!worst_note(board_find(&board, roll->names[i]), with_own, &note))
             continue;
@@ -196,7 +193,7 @@ int job_post(uint32_t id, const struct note *note, struct error *err)
 {
     struct job job;
     int result = job_load(&job, id, false, err);
-    char *comment = result == 0 ? note_put(job.comment, note) : NULL;
+    char *comment = result == 0 ? note_put(job.comment, note) : nullptr;
 
     if (comment && compat_set_admin_comment(id, comment) != SLURM_SUCCESS)
         result = board_fail(err, "update", "the job");

@@ -79,7 +79,7 @@ static const char *take(const char **field, struct note *note)
             return at;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 bool note_next(const char **field, struct note *note)
@@ -89,7 +89,7 @@ bool note_next(const char **field, struct note *note)
 
 static const char *take_tagged(const char **field, const char *tag, struct note *note)
 {
-    const char *start = NULL;
+    const char *start = nullptr;
 
     while ((start = take(field, note)) && strcmp(note->tag, tag) != 0)
         continue;
@@ -106,7 +106,7 @@ static char *if_changed(const char *field, struct buffer *changed)
     buffer_put_string(changed, "");
 
     const char *text = (const char *)changed->data;
-    char *copy = strcmp(field, text) == 0 ? NULL : must_have(strdup(text));
+    char *copy = strcmp(field, text) == 0 ? nullptr : must_have(strdup(text));
 
     buffer_release(changed);
     return copy;
@@ -149,7 +149,7 @@ char *note_remove(const char *field, const char *tag)
     const char *start = take_tagged(&rest, tag, &old);
 
     if (!start)
-        return NULL;
+        return nullptr;
 
     struct buffer *out = buffer_create();
 
@@ -192,7 +192,7 @@ const char *note_guids(const struct note *note)
 
 uint64_t note_take_guid(const char **guids)
 {
-    char *end = NULL;
+    char *end = nullptr;
     uint64_t guid = strtoull(*guids, &end, 16);
 
     *guids = end;

@@ -25,7 +25,7 @@ struct note {
 /* A host's links, of which there is at least one, worst first. Reorders them. */
 struct note note_of_links(const char *tag, const struct link **links, size_t count);
 
-/* Take the next of ours from a field, which may be NULL. Returns false if there is none. */
+/* Take the next of ours from a field, which may be nullptr. Returns false if there is none. */
 bool note_next(const char **field, struct note *note);
 
 bool note_find(const char *field, const char *tag, struct note *note);
@@ -34,7 +34,7 @@ bool note_find(const char *field, const char *tag, struct note *note);
 const char *note_guids(const struct note *note);
 uint64_t note_take_guid(const char **guids);
 
-/* These return the new field for the caller to free, or NULL if it would not change. */
+/* These return the new field for the caller to free, or nullptr if it would not change. */
 char *note_put(const char *field, const struct note *note);
 char *note_remove(const char *field, const char *tag);
 char *note_set_feature(const char *features, const char *feature, bool is_on);

@@ -12,14 +12,14 @@ enum {
 
 struct entry {
     const node_info_t *node;
-    struct buffer *links; /* pointers; NULL if it has none */
+    struct buffer *links; /* pointers; nullptr if it has none */
     enum verdict verdict;
     char *features[2]; /* available and active, where they are to change */
 };
 
 struct edition {
     const struct config *config;
-    char tag[sizeof(((struct note *)NULL)->tag)];
+    char tag[sizeof(((struct note *)nullptr)->tag)];
     char feature[64];
     struct entry *entries;
     size_t count;
@@ -31,7 +31,7 @@ static void gather(struct edition *edition, const struct fabric *fabric, const s
     FOR_EACH_LINK (link, fabric) {
         FOR_EACH_END (end, link) {
             const node_info_t *node =
-                end->device->node[0] ? board_find(board, end->device->node) : NULL;
+                end->device->node[0] ? board_find(board, end->device->node) : nullptr;
 
             if (!node)
                 continue;
@@ -132,7 +132,7 @@ static int send_comment(const struct edition *edition, const struct entry *entry
         return 0;
     free(comment);
     edition->done->updates++;
-    return board_post(entry->node->name, edition->tag, entry->links ? &note : NULL, err);
+    return board_post(entry->node->name, edition->tag, entry->links ? &note : nullptr, err);
 }
 
 /* Not if someone has added so much as a word to the reason. */
@@ -170,7 +170,7 @@ static int send_state(const struct edition *edition, const struct entry *entry, 
     struct board fresh;
     update_node_msg_t update;
     int result = board_load(&fresh, entry->node->name, err);
-    const node_info_t *node = result == 0 ? board_find(&fresh, entry->node->name) : NULL;
+    const node_info_t *node = result == 0 ? board_find(&fresh, entry->node->name) : nullptr;
 
     slurm_init_update_node_msg(&update);
     update.node_names = entry->node->name;
@@ -235,7 +235,7 @@ int publish(const struct fabric *fabric, const struct config *config, const stru
     bool is_whole = !fabric || has_switch(fabric);
     uint32_t held = 0;
 
-    *done = (struct publication){0};
+    *done = (struct publication){};
     TEXT_APPEND(edition.tag, NOTE_TAG "%s%s", config->rail[0] ? "-" : "", config->rail);
     TEXT_APPEND(edition.feature, NOTE_TAG "%s%s_ok", config->rail[0] ? "_" : "", config->rail);
     if (fabric)

@@ -11,7 +11,7 @@ struct publication {
     uint32_t spared; /* nodes not drained, as so many are bad that the fault is the fabric's */
 };
 
-/* With a NULL fabric, take back everything of ours. */
+/* With a nullptr fabric, take back everything of ours. */
 int publish(const struct fabric *fabric, const struct config *config, const struct board *board,
             struct publication *done, struct error *err);
 

@@ -99,45 +99,41 @@ static int choose(const char *value, const char *const *choices, size_t count)
     return -1;
 }
 
-static int parse_policy(const struct key *key, const char *value, struct config *config)
+static int parse_policy(const struct key *, const char *value, struct config *config)
 {
     static const char *const choices[] = {"none", "link bylink", "port byport"};
     int choice = choose(value, choices, ARRAY_LENGTH(choices));
 
-    (void)key;
     config->policy = (enum policy)choice;
     return choice;
 }
 
-static int parse_transport(const struct key *key, const char *value, struct config *config)
+static int parse_transport(const struct key *, const char *value, struct config *config)
 {
     static const char *const choices[] = {"auto", "infiniband ib", "omnipath omni-path opa",
                                           "host ethernet roce"};
     int choice = choose(value, choices, ARRAY_LENGTH(choices));
 
-    (void)key;
     config->transport = (enum transport_kind)choice;
     return choice;
 }
 
-static int parse_drain(const struct key *key, const char *value, struct config *config)
+static int parse_drain(const struct key *, const char *value, struct config *config)
 {
     static const char *const choices[] = {[VERDICT_DEGRADED] = "degraded yes on true",
                                           [VERDICT_DOWN] = "down",
                                           [VERDICTS] = "no off false never"};
     int choice = choose(value, choices, ARRAY_LENGTH(choices));
 
-    (void)key;
     config->drain = (enum verdict)choice;
     return choice;
 }
 
-static int parse_rate(const struct key *key, const char *value, struct config *config)
+static int parse_rate(const struct key *, const char *value, struct config *config)
 {
     struct rate_rule rule;
     const char *pattern = rate_parse(value, &rule.rate);
 
-    (void)key;
     if (!pattern || config->rate_count == CONFIG_RATES_MAX)
         return -1;
     pattern += strspn(pattern, " \t");
@@ -213,14 +209,13 @@ struct parsing {
     struct error err;
 };
 
-static int on_setting(void *arg, const char *section, const char *key, const char *value)
+static int on_setting(void *arg, const char *, const char *key, const char *value)
 {
     struct parsing *parsing = arg;
     size_t length = strlen(value);
     bool is_quoted = length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0];
     char bare[LINE_LENGTH_MAX + 1];
 
-    (void)section;
     snprintf(bare, sizeof(bare), "%.*s", (int)(is_quoted ? length - 2 : length), value + is_quoted);
     return config_set(parsing->config, key, bare, &parsing->err) == 0;
 }
@@ -230,7 +225,7 @@ static int parse_lines(char *text, struct config *config, struct error *err)
 {
     unsigned number = 0;
 
-    for (char *line = NULL; (line = strsep(&text, "\n"));) {
+    for (char *line = nullptr; (line = strsep(&text, "\n"));) {
         struct parsing parsing = {config, {"write KEY = VALUE"}};
 
         number++;
@@ -252,7 +247,7 @@ int config_read(struct config *config, const char *path, struct error *err)
     if (!contents && !path && errno == ENOENT)
         return 0;
 
-    char *text = contents ? file_text(contents, &cause) : NULL;
+    char *text = contents ? file_text(contents, &cause) : nullptr;
     int result = text ? parse_lines(text, config, &cause) : -1;
 
     buffer_release(contents);
@@ -261,7 +256,7 @@ int config_read(struct config *config, const char *path, struct error *err)
 
 static int parse_key(const char *text, uint64_t *key, struct error *err)
 {
-    char *end = NULL;
+    char *end = nullptr;
 
     text += strspn(text, " \t\n");
     errno = 0;
@@ -284,7 +279,7 @@ int config_read_key(const char *path, uint64_t *key, struct error *err)
                          path);
 
     struct buffer *contents = file_read(path, FILE_MAX, &cause);
-    const char *text = contents ? file_text(contents, &cause) : NULL;
+    const char *text = contents ? file_text(contents, &cause) : nullptr;
     int result = text ? parse_key(text, key, &cause) : -1;
 
     buffer_release(contents);

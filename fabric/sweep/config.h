@@ -58,7 +58,7 @@ struct config {
     uint32_t drain_limit_percent;
 };
 
-/* The defaults, changed by the file. With NULL, that is the usual file if there is one. */
+/* The defaults, changed by the file. With nullptr, that is the usual file if there is one. */
 int config_read(struct config *config, const char *path, struct error *err);
 
 int config_set(struct config *config, const char *key, const char *value, struct error *err);

@@ -29,7 +29,7 @@ struct peers {
 static struct group *group_of(struct peers *peers, uint64_t owner, enum kinship kinship)
 {
     const uint64_t key[2] = {owner, kinship};
-    struct group *group = NULL;
+    struct group *group = nullptr;
 
     HASH_FIND(hh, peers->groups, key, sizeof(key), group); /* NOLINT(clang-analyzer-core.*) */
     if (!group) {
@@ -95,7 +95,7 @@ void peers_destroy(struct peers *peers)
     struct group *group = peers->groups;
 
     HASH_CLEAR(hh, peers->groups);
-    for (struct group *next = NULL; group; group = next) {
+    for (struct group *next = nullptr; group; group = next) {
         next = group->hh.next;
         free(group);
     }
@@ -104,7 +104,7 @@ void peers_destroy(struct peers *peers)
 
 struct rate peers_rate(struct peers *peers, const struct link *link)
 {
-    struct rate expected = {0};
+    struct rate expected = {};
 
     FOR_EACH_END (end, link) {
         const struct device *device = end->device;

@@ -70,7 +70,7 @@ static void note_replacement(struct survey *survey, struct port *port, const str
         return;
     link_note_change(link, survey->time, "cable swapped: it was %s", label.text);
     /* Its faults went with it. */
-    link->errors = link->bounces = link->falls = (struct tally){0};
+    link->errors = link->bounces = link->falls = (struct tally){};
 }
 
 static void keep(struct port *port, const struct image *image, enum cable_status status)
@@ -81,7 +81,7 @@ static void keep(struct port *port, const struct image *image, enum cable_status
         *port->image = *image;
     } else {
         free(port->image);
-        port->image = NULL;
+        port->image = nullptr;
     }
     port->cable = status;
     port->is_cable_stale = false;
@@ -105,12 +105,12 @@ static void finish(struct reading *reading, enum fetch outcome)
     } else if (outcome == FETCH_SILENT) {
         port->cable = CABLE_MUTE;
     } else if (outcome != FETCH_ERROR && !(reading->is_sensors_only && port->image)) {
-        keep(port, NULL, CABLE_UNSUPPORTED);
+        keep(port, nullptr, CABLE_UNSUPPORTED);
     }
     survey->cables_left--;
     free(reading);
     if (then)
-        consider(survey, then, NULL);
+        consider(survey, then, nullptr);
 }
 
 static void advance(struct reading *reading)
@@ -179,13 +179,13 @@ static void consider(struct survey *survey, struct port *port, struct port *then
     bool is_due = survey->wants_sensors || port->cable == CABLE_FAILED ||
                   survey->time - port->cable_time >= survey->config->sensor_interval_ms / 1000;
     bool is_new = port->cable == CABLE_UNREAD || port->is_cable_stale;
-    const struct image *known = is_fresh(port) ? port->image : NULL;
+    const struct image *known = is_fresh(port) ? port->image : nullptr;
     bool is_needed = is_new || (is_due && port->cable != CABLE_UNSUPPORTED);
 
     if (!known && survey->config->policy == POLICY_LINK && is_fresh(peer) &&
         module_is_fixed(peer->image)) {
         if (is_new || !sensors_may_exist(peer->image))
-            keep(port, NULL, CABLE_UNREAD);
+            keep(port, nullptr, CABLE_UNREAD);
         if (sensors_may_exist(peer->image))
             known = peer->image;
         else
@@ -194,7 +194,7 @@ static void consider(struct survey *survey, struct port *port, struct port *then
     if (is_needed && (!known || sensors_may_exist(known)))
         start(survey, port, known, then);
     else if (then)
-        consider(survey, then, NULL);
+        consider(survey, then, nullptr);
 }
 /* NOLINTEND(misc-no-recursion) */
 
@@ -204,7 +204,7 @@ static void judge_silence(struct device *device)
     bool has_answered = device->has_answered_cables;
 
     FOR_EACH_PORT (port, device)
-        has_answered |= port->image != NULL;
+        has_answered |= port->image != nullptr;
     FOR_EACH_PORT (port, device) {
         if (port->cable == CABLE_MUTE && has_answered)
             port->cable = CABLE_FAILED;
@@ -220,7 +220,7 @@ void reading_run(struct survey *survey)
 
         if (survey->config->policy == POLICY_NONE) {
             FOR_EACH_END (end, link)
-                keep(end, NULL, CABLE_UNREAD);
+                keep(end, nullptr, CABLE_UNREAD);
         } else if (link->is_seen && link->state == LINK_ACTIVE) {
             bool first =
                 ends[1] && !is_fresh(ends[0]) &&

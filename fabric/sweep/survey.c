@@ -55,7 +55,7 @@ void survey_trace(struct survey *survey, struct port *near, struct port *far)
 
 static void settle(struct link *link)
 {
-    const struct port *worst = NULL;
+    const struct port *worst = nullptr;
 
     FOR_EACH_END (end, link) {
         if (end->is_measured && (!worst || end->state < worst->state))
@@ -82,7 +82,7 @@ static void settle_links(struct survey *survey)
     FOR_EACH_DEVICE (device, survey->fabric) {
         FOR_EACH_PORT (port, device) {
             if (port->is_measured && port->state == LINK_SILENT && !port->link)
-                fabric_connect(survey->fabric, port, NULL);
+                fabric_connect(survey->fabric, port, nullptr);
         }
     }
     FOR_EACH_LINK (link, survey->fabric) {
@@ -94,7 +94,7 @@ static void settle_links(struct survey *survey)
 
 int survey_run(struct survey *survey, struct error *err)
 {
-    survey->time = survey->fabric->time = (uint32_t)time(NULL);
+    survey->time = survey->fabric->time = (uint32_t)time(nullptr);
     survey->stage = "discovering";
     if (!survey->transport)
         survey->transport = transport_choose(survey->config, err);

@@ -12,7 +12,7 @@ struct survey {
     struct fabric *fabric;
     bool wants_sensors; /* even if they are not due */
 
-    /* Called about 20 times a second. Returns why to stop, or NULL. May be NULL itself. */
+    /* Called about 20 times a second. Returns why to stop, or nullptr. May be nullptr itself. */
     const char *(*tick)(struct survey *survey);
     void *arg;
 
@@ -27,7 +27,7 @@ struct survey {
     uint64_t lost_us; /* in waiting for requests that timed out */
 
     uint32_t time;
-    const char *cut; /* why it stopped early, or NULL */
+    const char *cut; /* why it stopped early, or nullptr */
     uint64_t next_tick_us;
     const struct transport *transport;
     void *session; /* the transport's */
@@ -45,7 +45,7 @@ struct device *survey_meet(struct survey *survey, uint64_t guid, enum device_kin
 
 void survey_measure(struct port *port, enum link_state state, struct rate rate);
 
-/* far is NULL if the transport cannot see so far. */
+/* far is nullptr if the transport cannot see so far. */
 void survey_trace(struct survey *survey, struct port *near, struct port *far);
 
 #endif

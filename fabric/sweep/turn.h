@@ -4,8 +4,6 @@
 
 #include "common/error.h"
 
-#include <stdbool.h>
-
 /* Wait for it, and with is_urgent ask its holder to hurry. Closing the result gives it up. */
 int turn_take(const char *snapshot, bool is_urgent, struct error *err);
 

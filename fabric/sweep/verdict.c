@@ -20,8 +20,8 @@ struct ruling {
     char reason[FABRIC_TEXT_MAX];
 };
 
-__attribute__((format(printf, 3, 4))) static void find(struct ruling *ruling, enum verdict verdict,
-                                                       const char *format, ...)
+[[gnu::format(printf, 3, 4)]]
+static void find(struct ruling *ruling, enum verdict verdict, const char *format, ...)
 {
     char finding[FABRIC_TEXT_MAX];
     va_list args;
@@ -39,7 +39,7 @@ static bool tally_add(struct tally *tally, uint64_t events, uint32_t limit,
     uint32_t window_s = ruling->config->window_ms / 1000;
 
     if (ruling->time >= tally->holds_until && ruling->time - tally->since >= window_s)
-        *tally = (struct tally){0};
+        *tally = (struct tally){};
     if (events > 0 && tally->count == 0)
         tally->since = ruling->time;
     tally->count = (uint32_t)MIN(tally->count + events, UINT32_MAX);
@@ -84,7 +84,7 @@ static const struct rate *configured_rate(const struct link *link, const struct 
                 return &config->rates[i].rate;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static void judge_rate(const struct link *link, struct peers *peers, struct ruling *ruling)

@@ -10,8 +10,7 @@ enum {
 };
 
 /* The one attribute that is wanted of an answer. */
-struct catch
-{
+struct catch {
     uint16_t type;
     size_t length;
     uint8_t bytes[IMAGE_PAGE];
@@ -48,7 +47,7 @@ static struct nlmsghdr *begin(void *space, uint16_t family, uint8_t command)
 /* The kernel has answered by the time that the request is sent. Returns 0 or -1 with errno. */
 static int ask(struct mnl_socket *socket, const struct nlmsghdr *request, struct catch *catch)
 {
-    _Alignas(struct nlmsghdr) char answer[MESSAGE_MAX];
+    alignas(struct nlmsghdr) char answer[MESSAGE_MAX];
 
     if (mnl_socket_sendto(socket, request, request->nlmsg_len) < 0)
         return -1;
@@ -61,7 +60,7 @@ static int ask(struct mnl_socket *socket, const struct nlmsghdr *request, struct
 static int read_span(struct mnl_socket *socket, const char *interface, struct span span,
                      struct catch *data)
 {
-    _Alignas(struct nlmsghdr) char space[MESSAGE_MAX] = "";
+    alignas(struct nlmsghdr) char space[MESSAGE_MAX] = "";
     struct nlmsghdr *request = begin(space, GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
     struct catch found = {.type = CTRL_ATTR_FAMILY_ID};
     uint16_t family = 0;

@@ -13,7 +13,7 @@
 
 struct host {
     struct sysfs_ports found;
-    struct port **ports; /* for each of those; NULL if it cannot be told from another */
+    struct port **ports; /* for each of those; nullptr if it cannot be told from another */
 };
 
 static struct port *look_at(struct survey *survey, const struct sysfs_port *found)
@@ -23,16 +23,16 @@ static struct port *look_at(struct survey *survey, const struct sysfs_port *foun
         survey_meet(survey, sysfs_guid(config, found), DEVICE_ADAPTER, found->port_count);
 
     if (!device)
-        return NULL;
+        return nullptr;
 
     struct port *port = &device->ports[found->number];
 
     fabric_set_text(&device->description, found->device, sizeof(found->device));
     device->model = sysfs_model(config, found);
     device->locality.pcie_lanes =
-        (uint32_t)strtoul(sysfs_read(config, found, "device/current_link_width").text, NULL, 10);
+        (uint32_t)strtoul(sysfs_read(config, found, "device/current_link_width").text, nullptr, 10);
     device->locality.pcie_lanes_max =
-        (uint32_t)strtoul(sysfs_read(config, found, "device/max_link_width").text, NULL, 10);
+        (uint32_t)strtoul(sysfs_read(config, found, "device/max_link_width").text, nullptr, 10);
     port->lid = sysfs_lid(config, found);
     survey_measure(port, sysfs_state(config, found), sysfs_rate(config, found));
     return port;
@@ -59,12 +59,11 @@ static void forget_unlisted(struct fabric *fabric)
     }
 }
 
-static int explore(struct survey *survey, struct error *err)
+static int explore(struct survey *survey, struct error *)
 {
     struct host *host = survey->session = must_allocate(1, sizeof(*host));
     bool is_any_up = false;
 
-    (void)err;
     host->found = sysfs_list(survey->config);
     host->ports = must_allocate(host->found.count, sizeof(struct port *));
     for (size_t i = 0; i < host->found.count; i++) {
@@ -81,7 +80,7 @@ static int explore(struct survey *survey, struct error *err)
         if (port->state > LINK_DOWN || found->is_required ||
             (port->link && port->link->rate.mbps) ||
             (!is_any_up && port->state == LINK_DOWN && found->kind != TRANSPORT_HOST)) {
-            survey_trace(survey, port, NULL);
+            survey_trace(survey, port, nullptr);
             count(survey, found, port);
         } else if (port->link) {
             fabric_disconnect(survey->fabric, port->link);
@@ -109,12 +108,11 @@ static void fetch(struct reading *reading)
     else if (WITH_ETHTOOL && found->interface[0])
         ethtool_fetch(reading, found->interface);
     else
-        reading_take(reading, FETCH_UNSUPPORTED, NULL, 0);
+        reading_take(reading, FETCH_UNSUPPORTED, nullptr, 0);
 }
 
-static void await(struct survey *survey)
+static void await(struct survey *)
 {
-    (void)survey;
 }
 
 static void close_host(struct survey *survey)

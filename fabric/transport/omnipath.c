@@ -41,11 +41,11 @@ struct manager {
 
 static int open_manager(struct manager *manager, const char *device, uint32_t port)
 {
-    struct omgt_params quiet = {0};
+    struct omgt_params quiet = {};
     char name[64];
 
     snprintf(name, sizeof(name), "%s", device);
-    if (omgt_open_port(&manager->port, name[0] ? name : NULL, (uint8_t)port, &quiet) !=
+    if (omgt_open_port(&manager->port, name[0] ? name : nullptr, (uint8_t)port, &quiet) !=
         OMGT_STATUS_SUCCESS)
         return -1;
     omgt_set_timeout(manager->port,
@@ -75,18 +75,18 @@ static void account(struct survey *survey, OMGT_STATUS_T status, uint64_t start_
 
 static struct port *port_at(const struct manager *manager, uint32_t lid, uint8_t number)
 {
-    struct address *address = NULL;
+    struct address *address = nullptr;
 
     HASH_FIND(hh, manager->by_lid, &lid, sizeof(lid), address);
     if (!address || number == 0 || number > address->device->port_count)
-        return NULL;
+        return nullptr;
     address->device->ports[number].lid = lid;
     return &address->device->ports[number];
 }
 
 static OMGT_STATUS_T take_nodes(struct manager *manager, omgt_sa_selector_t *all)
 {
-    STL_NODE_RECORD *records = NULL;
+    STL_NODE_RECORD *records = nullptr;
     int32_t count = 0;
     OMGT_STATUS_T status = omgt_sa_get_node_records(manager->port, all, &count, &records);
 
@@ -131,7 +131,7 @@ static void measure(struct port *port, const STL_PORT_INFO *info)
 
 static OMGT_STATUS_T take_ports(struct manager *manager, omgt_sa_selector_t *all)
 {
-    STL_PORTINFO_RECORD *records = NULL;
+    STL_PORTINFO_RECORD *records = nullptr;
     int32_t count = 0;
     OMGT_STATUS_T status = omgt_sa_get_portinfo_records(manager->port, all, &count, &records);
 
@@ -148,7 +148,7 @@ static OMGT_STATUS_T take_ports(struct manager *manager, omgt_sa_selector_t *all
     FOR_EACH_DEVICE (device, manager->survey->fabric) {
         FOR_EACH_PORT (port, device) {
             if (status == OMGT_STATUS_SUCCESS && device->is_met && !port->is_measured)
-                survey_measure(port, LINK_DOWN, (struct rate){0});
+                survey_measure(port, LINK_DOWN, (struct rate){});
         }
     }
     return status;
@@ -156,7 +156,7 @@ static OMGT_STATUS_T take_ports(struct manager *manager, omgt_sa_selector_t *all
 
 static OMGT_STATUS_T take_links(struct manager *manager, omgt_sa_selector_t *all)
 {
-    STL_LINK_RECORD *records = NULL;
+    STL_LINK_RECORD *records = nullptr;
     int32_t count = 0;
     OMGT_STATUS_T status = omgt_sa_get_link_records(manager->port, all, &count, &records);
 
@@ -179,8 +179,8 @@ static uint32_t narrow(uint64_t count)
 
 static void take_counters(struct manager *manager, struct port *port)
 {
-    STL_PA_IMAGE_ID_DATA latest = {0};
-    STL_PORT_COUNTERS_DATA data = {0};
+    STL_PA_IMAGE_ID_DATA latest = {};
+    STL_PORT_COUNTERS_DATA data = {};
     uint32_t flags = 0;
     uint64_t start_us = clock_now_us();
     OMGT_STATUS_T status = omgt_pa_get_port_stats2(manager->port, latest, port->lid, port->number,
@@ -237,7 +237,7 @@ static enum fetch look_up(struct manager *manager, const struct port *port, stru
     if (manager->cables_lid != port->lid) {
         if (manager->cables)
             omgt_sa_free_records(manager->cables);
-        manager->cables = NULL;
+        manager->cables = nullptr;
         manager->cable_count = 0;
         manager->cables_lid = port->lid;
         manager->cables_status = omgt_sa_get_cableinfo_records(
@@ -295,9 +295,8 @@ int omnipath_try(const struct config *config, const char *device, uint32_t port,
     return result == 0 ? 0 : error_set(err, "cannot open %s/%u. Load ib_umad", device, port);
 }
 
-static void await(struct survey *survey)
+static void await(struct survey *)
 {
-    (void)survey;
 }
 
 static void close_session(struct survey *survey)

@@ -21,8 +21,8 @@ enum {
 };
 
 /* Leaves errno at 0 unless it fails. */
-__attribute__((format(printf, 2, 3))) static struct sysfs_text
-read_line(const struct config *config, const char *format, ...)
+[[gnu::format(printf, 2, 3)]]
+static struct sysfs_text read_line(const struct config *config, const char *format, ...)
 {
     struct sysfs_text line = {""};
     char path[PATH_MAX] = "";
@@ -63,15 +63,16 @@ static struct sysfs_text read_interface(const struct config *config, const struc
 
 static uint32_t number_in(struct sysfs_text line)
 {
-    return isdigit((uint8_t)line.text[0]) ? (uint32_t)MIN(strtoull(line.text, NULL, 0), UINT32_MAX)
-                                          : 0;
+    return isdigit((uint8_t)line.text[0])
+               ? (uint32_t)MIN(strtoull(line.text, nullptr, 0), UINT32_MAX)
+               : 0;
 }
 
 static struct sysfs_port *add(struct sysfs_ports *ports, const char *device, uint32_t number)
 {
-    ports->all = must_have(reallocarray(ports->all, ++ports->count, sizeof(*ports->all)));
+    ports->all = must_grow(ports->all, ports->count, sizeof(*ports->all));
 
-    struct sysfs_port *port = &ports->all[ports->count - 1];
+    struct sysfs_port *port = &ports->all[ports->count++];
 
     *port = (struct sysfs_port){.number = (uint8_t)number, .kind = TRANSPORT_HOST};
     TEXT_APPEND(port->device, "%s", device);
@@ -83,11 +84,11 @@ static bool add_rdma(struct sysfs_ports *ports, const struct config *config, con
                      const char *number)
 {
     char pattern[PATH_MAX] = "";
-    glob_t found = {0};
+    glob_t found = {};
     size_t before = ports->count;
 
     TEXT_APPEND(pattern, "%s/class/infiniband/%s/ports/%s", config->sysfs, device, number);
-    glob(pattern, 0, NULL, &found);
+    glob(pattern, 0, nullptr, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         char *last = strrchr(found.gl_pathv[i], '/');
         uint32_t value = 0;
@@ -111,15 +112,15 @@ static bool add_rdma(struct sysfs_ports *ports, const struct config *config, con
 
 struct sysfs_ports sysfs_list(const struct config *config)
 {
-    struct sysfs_ports ports = {0};
+    struct sysfs_ports ports = {};
     char names[sizeof(config->ports)];
-    char *rest = NULL;
+    char *rest = nullptr;
 
     memcpy(names, config->ports, sizeof(names));
     if (!names[0])
         add_rdma(&ports, config, "*", "*");
     for (char *number = strtok_r(names, SEPARATORS, &rest); number;
-         number = strtok_r(NULL, SEPARATORS, &rest)) {
+         number = strtok_r(nullptr, SEPARATORS, &rest)) {
         const char *name = strsep(&number, "/:");
 
         if (!add_rdma(&ports, config, name, number ? number : "*"))
@@ -150,7 +151,7 @@ uint64_t sysfs_guid(const struct config *config, const struct sysfs_port *port)
 
     for (const char *at = line.text; *at; at++) {
         if (isxdigit((uint8_t)*at))
-            guid = guid << 4 | strtoul((const char[]){*at, '\0'}, NULL, 16);
+            guid = guid << 4 | strtoul((const char[]){*at, '\0'}, nullptr, 16);
     }
     /* The members of a bond share one address. */
     return port->is_rdma && guid ? guid : guid ^ (uint64_t)hash_of(port->device) << 32;
@@ -194,14 +195,14 @@ struct rate sysfs_rate(const struct config *config, const struct sysfs_port *por
 
     struct sysfs_text line = read_port(config, port, "rate");
     const char *form = strchr(line.text, '(');
-    struct rate rate = {0};
+    struct rate rate = {};
 
     if (form && port->kind == TRANSPORT_INFINIBAND && rate_parse(form + 1, &rate))
         return rate;
     if (!rate_parse(line.text, &rate))
-        return (struct rate){0};
+        return (struct rate){};
     if (form && port->kind != TRANSPORT_HOST)
-        rate.lanes = (uint8_t)strtoul(form + 1, NULL, 10);
+        rate.lanes = (uint8_t)strtoul(form + 1, nullptr, 10);
     rate.is_named = port->kind == TRANSPORT_INFINIBAND;
     return rate;
 }
@@ -214,7 +215,7 @@ int sysfs_counters(const struct config *config, const struct sysfs_port *port,
                                                    [COUNTER_DISCARD] = "statistics/tx_dropped"};
     bool has_any = false;
 
-    *counters = (struct counters){0};
+    *counters = (struct counters){};
     for (enum counter i = 0; i < COUNTERS; i++) {
         char file[64] = "counters/";
 

@@ -23,8 +23,8 @@ const struct transport *transport_choose(const struct config *config, struct err
     enum transport_kind kind =
         config->transport == TRANSPORT_AUTO ? guess(config) : config->transport;
     const struct transport *const all[] = {
-        [TRANSPORT_INFINIBAND] = WITH_INFINIBAND ? &infiniband_transport : NULL,
-        [TRANSPORT_OMNIPATH] = WITH_OMNIPATH ? &omnipath_transport : NULL,
+        [TRANSPORT_INFINIBAND] = WITH_INFINIBAND ? &infiniband_transport : nullptr,
+        [TRANSPORT_OMNIPATH] = WITH_OMNIPATH ? &omnipath_transport : nullptr,
         [TRANSPORT_HOST] = &host_transport};
 
     if (!all[kind])

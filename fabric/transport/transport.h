@@ -22,7 +22,7 @@ extern const struct transport infiniband_transport;
 extern const struct transport omnipath_transport;
 extern const struct transport host_transport; /* this host's own ports, of any kind */
 
-/* As configured, or as this host's ports suggest. Returns NULL if that one was not built. */
+/* As configured, or as this host's ports suggest. Returns nullptr if that one was not built. */
 const struct transport *transport_choose(const struct config *config, struct error *err);
 
 #endif

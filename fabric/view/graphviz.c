@@ -6,7 +6,7 @@
 /* A node's adapters are one vertex. Graphviz merges vertices that are declared twice. */
 static struct label declare(const struct link *link, size_t which, FILE *out)
 {
-    const struct device *device = link->ends[which] ? link->ends[which]->device : NULL;
+    const struct device *device = link->ends[which] ? link->ends[which]->device : nullptr;
     struct label id = {""};
 
     if (!device)

@@ -6,7 +6,7 @@
 
 static const char *unless_empty(const char *text)
 {
-    return text[0] ? text : NULL;
+    return text[0] ? text : nullptr;
 }
 
 void view_table(const struct view *view, FILE *out)
@@ -14,7 +14,7 @@ void view_table(const struct view *view, FILE *out)
     static const struct table_column columns[] = {
         {"VERDICT", "verdict", TABLE_TEXT}, {"FROM", "from", TABLE_TEXT},
         {"TO", "to", TABLE_TEXT},           {"CABLE", "cable", TABLE_TEXT},
-        {"REASON", "reason", TABLE_TEXT},   {0}};
+        {"REASON", "reason", TABLE_TEXT},   {}};
     struct table table = table_create(columns);
 
     for (size_t i = 0; i < view->count; i++) {
@@ -24,7 +24,7 @@ void view_table(const struct view *view, FILE *out)
                       label_port(link->ends[0]).text, "to", label_port(link->ends[1]).text, "cable",
                       unless_empty(label_cable(link).text), "reason", link->reason));
 
-        table_add(&table, row, NULL);
+        table_add(&table, row, nullptr);
         json_decref(row);
     }
 
@@ -69,7 +69,7 @@ void view_json(const struct view *view, FILE *out)
         const struct link *link = view->links[i];
         json_t *object = must_have(json_pack(
             "{ss ss ss? ss? ss? s[oo]}", "verdict", verdict_names[link->verdict], "reason",
-            link->reason, "rate", link->rate.mbps ? rate_format(link->rate).text : NULL, "cable",
+            link->reason, "rate", link->rate.mbps ? rate_format(link->rate).text : nullptr, "cable",
             unless_empty(label_cable(link).text), "change", unless_empty(link->change), "ends",
             end_of(link->ends[0]), end_of(link->ends[1])));
         char *text = must_have(json_dumps(object, VIEW_JSON_FLAGS));

@@ -21,7 +21,7 @@ static void begin(FILE *out, const char *name, const struct port *port)
 
 static void print_links(const struct view *view, FILE *out)
 {
-    size_t counts[VERDICTS] = {0};
+    size_t counts[VERDICTS] = {};
 
     introduce(out, "link_verdict", "gauge", "0 ok, 1 unknown, 2 degraded, 3 down.");
     for (size_t i = 0; i < view->count; i++) {

@@ -25,7 +25,7 @@ struct building {
 static struct floor *floor_of(const struct building *building, const struct port *port)
 {
     const struct port *peer = port_peer(port);
-    struct floor *floor = NULL;
+    struct floor *floor = nullptr;
 
     if (peer)
         HASH_FIND_PTR(building->by_device, &peer->device, floor);
@@ -43,7 +43,7 @@ static void add(struct building *building, const struct device *device, unsigned
 static const char *node_at(const struct port *port)
 {
     return port_peer(port) && port_peer(port)->device->node[0] ? port_peer(port)->device->node
-                                                               : NULL;
+                                                               : nullptr;
 }
 
 static int compare_floors(const void *a, const void *b)
@@ -61,7 +61,7 @@ static void build(struct building *building, const struct fabric *fabric)
         bool has_node = false;
 
         FOR_EACH_PORT (port, device)
-            has_node |= node_at(port) != NULL;
+            has_node |= node_at(port) != nullptr;
         if (has_node && device->kind == DEVICE_SWITCH)
             building->floors[building->leaves++].device = device;
     }

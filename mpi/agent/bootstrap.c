@@ -46,7 +46,7 @@ static void on_boot(void *arg, uint32_t local)
     embassy_boots(bootstrap->parts.embassy, local);
 }
 
-static void on_patience_over(EVENT_UNUSED, void *bootstrap)
+static void on_patience_over(int, short, void *bootstrap)
 {
     on_world_changed(bootstrap);
 }
@@ -87,7 +87,7 @@ struct bootstrap *bootstrap_create(const struct bootstrap_parts *parts, int pmgr
 
     bootstrap->parts = *parts;
     bootstrap->stopwatch = (struct stopwatch){
-        .tree = parts->terms->wants_times ? parts->tree : NULL, .start_us = parts->start_us};
+        .tree = parts->terms->wants_times ? parts->tree : nullptr, .start_us = parts->start_us};
     stopwatch_mark(&bootstrap->stopwatch, STOPWATCH_JOINED);
     bootstrap->coll =
         coll_create(parts->base, parts->tree, parts->tasks->count, &timeout, &bootstrap->stopwatch);
@@ -97,7 +97,7 @@ struct bootstrap *bootstrap_create(const struct bootstrap_parts *parts, int pmgr
         (parts->setup->mpi != CONTROL_MPI_AUTO || open_world(bootstrap, err) == 0))
         return bootstrap;
     bootstrap_destroy(bootstrap);
-    return NULL;
+    return nullptr;
 }
 
 void bootstrap_destroy(struct bootstrap *bootstrap)

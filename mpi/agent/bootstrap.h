@@ -19,13 +19,13 @@ struct bootstrap_parts {
     uint32_t id;       /* the same for the whole step */
     void (*changed)(void *arg);
     void *arg;
-    struct embassy *embassy; /* may be NULL */
+    struct embassy *embassy; /* may be nullptr */
 };
 
 /* Takes over the socket, from gate.h. Create it before the tree's first message arrives. */
 struct bootstrap *bootstrap_create(const struct bootstrap_parts *parts, int pmgr_socket,
                                    struct error *err);
-void bootstrap_destroy(struct bootstrap *bootstrap); /* accepts NULL */
+void bootstrap_destroy(struct bootstrap *bootstrap); /* accepts nullptr */
 
 /* A descriptor that must stay open until the ranks are dead, even if the agent is not. */
 int bootstrap_keepsake(const struct bootstrap *bootstrap);

@@ -14,7 +14,6 @@
 #include "common/error.h"
 #include "mpi/impi/terms.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

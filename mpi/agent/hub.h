@@ -9,7 +9,7 @@
 
 struct hub {
     struct tree *tree;
-    struct post *post; /* NULL until it is open */
+    struct post *post; /* nullptr until it is open */
     struct switchboard *switchboard;
     struct registry *registry;
     struct venue *venue;

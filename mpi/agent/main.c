@@ -37,7 +37,7 @@ static int become(uid_t uid, gid_t gid)
 {
     if (geteuid() == uid)
         return 0;
-    if (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0)
+    if (setgroups(0, nullptr) < 0 || setresgid(gid, gid, gid) < 0)
         return -1;
     return setresuid(uid, uid, uid);
 }
@@ -53,7 +53,7 @@ static bool refuse_few_descriptors(void)
     error_set(&refusal.message,
               "the agent beside srun needs %d descriptors, and may have %ld. Raise ulimit -Hn",
               ROOT_DESCRIPTORS_MIN, limit);
-    local_send(AGENT_CONTROL_FD, &refusal, sizeof(refusal), NULL, 0);
+    local_send(AGENT_CONTROL_FD, &refusal, sizeof(refusal), nullptr, 0);
     return true;
 }
 

@@ -37,9 +37,9 @@ struct node {
     struct join *join;
     struct lobby *lobby;
     struct mesh *mesh;
-    struct bootstrap *mpi;   /* NULL unless the step asks for it */
+    struct bootstrap *mpi;   /* nullptr unless the step asks for it */
     struct courier *courier; /* likewise, and until the node is announced */
-    struct embassy *embassy; /* NULL unless the step asks for it */
+    struct embassy *embassy; /* nullptr unless the step asks for it */
     struct muster muster;
     bool started;
     struct error trouble; /* if not started, why not */
@@ -64,7 +64,7 @@ static void await_parting(struct node *node)
 }
 
 /* The goodbye may be behind a whole subtree's accounts, which are not given up while they move. */
-static void on_goodbye_timeout(EVENT_UNUSED, void *arg)
+static void on_goodbye_timeout(int, short, void *arg)
 {
     struct node *node = arg;
 
@@ -92,7 +92,7 @@ static void answer_start(struct node *node, uint32_t local, int socket)
         error_set(
             &answer.trouble,
             "cannot be given PMI_FD: %m. Ask your admin to raise slurmd's limit on open files");
-        local_send(socket, &answer, sizeof(answer), NULL, 0);
+        local_send(socket, &answer, sizeof(answer), nullptr, 0);
     }
     if (pmi_fd >= 0)
         close(pmi_fd);
@@ -118,7 +118,7 @@ static void answer_waiting_tasks(struct node *node)
 }
 
 /* An agent outlives its ranks for as long as their data, or a node below, needs it. */
-static void on_review(EVENT_UNUSED, void *arg)
+static void on_review(int, short, void *arg)
 {
     struct node *node = arg;
 
@@ -241,7 +241,7 @@ static void on_stepd_gone(struct node *node)
     on_changed(node);
 }
 
-static void on_control(EVENT_UNUSED, void *arg)
+static void on_control(int, short, void *arg)
 {
     struct node *node = arg;
     struct control_task event;
@@ -324,7 +324,7 @@ static void on_join_failed(void *arg, const struct error *err)
 static int read_setup(struct node *node, struct join_request *request, struct error *err)
 {
     const struct control_setup *setup = node->setup;
-    char *key = NULL;
+    char *key = nullptr;
     unsigned long port = strtoul(setup->ticket, &key, 10);
 
     if (*key != ':' || port > UINT16_MAX || !setup->root_host[0] ||
@@ -334,7 +334,7 @@ static int read_setup(struct node *node, struct join_request *request, struct er
                          "cannot serve this step: it has over %d nodes or %d ranks, or something "
                          "changed its SLURM_ variables",
                          SHAPE_NODES_MAX, SHAPE_RANKS_MAX);
-    node->auth = (struct auth){setup->site.munge_socket, strtoull(key + 1, NULL, 16)};
+    node->auth = (struct auth){setup->site.munge_socket, strtoull(key + 1, nullptr, 16)};
     request->root.port = (uint16_t)port;
     snprintf(request->root.host, sizeof(request->root.host), "%s", setup->root_host);
     return 0;

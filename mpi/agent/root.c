@@ -35,7 +35,7 @@ struct root {
     struct scoreboard *scoreboard;
     struct doorbell *doorbell;
     struct hub hub;            /* under --mpi=auto */
-    struct overseer *overseer; /* NULL if the step is not contained */
+    struct overseer *overseer; /* nullptr if the step is not contained */
     struct event *control;
     struct event *deadline;
     struct event *patience;
@@ -47,7 +47,7 @@ struct root {
 
 static void report(const struct control_report *report)
 {
-    local_send(AGENT_CONTROL_FD, report, sizeof(*report), NULL, 0);
+    local_send(AGENT_CONTROL_FD, report, sizeof(*report), nullptr, 0);
 }
 
 static bool has_children(const struct root *root)
@@ -88,14 +88,14 @@ static void pass_verdict(struct root *root, const struct failure *failure)
     tree_end(tree);
 }
 
-static void on_patience_over(EVENT_UNUSED, void *arg)
+static void on_patience_over(int, short, void *arg)
 {
     struct root *root = arg;
 
     pass_verdict(root, &root->symptom);
 }
 
-static void on_leniency_over(EVENT_UNUSED, void *arg)
+static void on_leniency_over(int, short, void *arg)
 {
     struct root *root = arg;
 
@@ -123,7 +123,7 @@ static bool srun_is_gone(void)
     return local_await(AGENT_CONTROL_FD, 0, 0);
 }
 
-static void on_deadline(EVENT_UNUSED, void *arg)
+static void on_deadline(int, short, void *arg)
 {
     struct root *root = arg;
 
@@ -151,14 +151,14 @@ static void on_changed(void *arg)
 }
 
 /* srun is done with the step, or has died. Any rank that is left dies when our link closes. */
-static void on_control(EVENT_UNUSED, void *arg)
+static void on_control(int, short, void *arg)
 {
     struct root *root = arg;
 
     event_del(root->control);
     root->finishing = true;
     if (root->hub.post) {
-        tree_send_down(mesh_tree(root->mesh), MESSAGE_RELEASE, &(struct buffer){0});
+        tree_send_down(mesh_tree(root->mesh), MESSAGE_RELEASE, &(struct buffer){});
         post_close_nodes(root->hub.post);
     }
     if (has_children(root) ||

@@ -2,7 +2,6 @@
 #ifndef RIGGING_TASKS_H
 #define RIGGING_TASKS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

@@ -36,16 +36,15 @@ static bool on_stalled(void *alarm, int link, struct reader *body)
     return true;
 }
 
-static void on_quiet_over(EVENT_UNUSED, void *arg)
+static void on_quiet_over(int, short, void *)
 {
-    (void)arg;
 }
 
 struct alarm *alarm_create(struct event_base *base, struct tree *tree)
 {
     struct alarm *alarm = must_allocate(1, sizeof(*alarm));
 
-    *alarm = (struct alarm){tree, timer_new(base, on_quiet_over, NULL)};
+    *alarm = (struct alarm){tree, timer_new(base, on_quiet_over, nullptr)};
     tree_subscribe(tree, MESSAGE_STALLED, on_stalled, alarm);
     return alarm;
 }

@@ -34,7 +34,7 @@ static bool next_block(struct reader *blocks, struct block *block)
     block->rank = reader_u32(blocks);
     block->length = reader_u32(blocks);
     block->bytes = reader_take(blocks, block->length);
-    return block->bytes != NULL;
+    return block->bytes != nullptr;
 }
 
 struct buffer *blocks_to_pool(struct reader *blocks, const struct pattern_call *call,
@@ -60,7 +60,7 @@ struct buffer *blocks_to_pool(struct reader *blocks, const struct pattern_call *
     if (valid && reader_finished(blocks) && filled == pool->length)
         return pool;
     buffer_release(pool);
-    return NULL;
+    return nullptr;
 }
 
 static struct buffer *share_pool(struct tree *tree, struct buffer *pool, struct span *spans)
@@ -85,14 +85,14 @@ static void begin_deal(struct deal *deal, struct tree *tree, const struct patter
         deal->children[child] = buffer_create();
 }
 
-/* Make room for a rank's output. Returns NULL if the rank is not in this subtree. */
+/* Make room for a rank's output. Returns nullptr if the rank is not in this subtree. */
 static uint8_t *place_output(struct deal *deal, uint32_t rank, size_t length)
 {
     struct roster *roster = tree_roster(deal->tree);
     const struct roster_seat *seat = roster_find(roster, rank);
 
     if (!seat)
-        return NULL;
+        return nullptr;
 
     int via = roster_node(roster, seat->node)->via;
 
@@ -118,7 +118,7 @@ static struct buffer *end_deal(struct deal *deal, bool valid)
     if (valid)
         return deal->local;
     buffer_release(deal->local);
-    return NULL;
+    return nullptr;
 }
 
 struct buffer *blocks_deal_pool(struct tree *tree, const struct pattern_call *call,
@@ -150,7 +150,7 @@ static struct buffer *share_result(struct tree *tree, const struct pattern_call 
 {
     if (!pattern_is_aggregate(call->kind) &&
         result->left != pattern_pool_length(call, tree_shape(tree)->ranks))
-        return NULL;
+        return nullptr;
 
     struct buffer *pool = buffer_create();
 

@@ -22,13 +22,14 @@ struct span {
 /* Append a block's header, and return the room for its bytes. */
 uint8_t *blocks_add(struct buffer *blocks, uint32_t rank, size_t length);
 
-/* Lay all ranks' inputs out as the pool. Returns NULL if they do not match the call. */
+/* Lay all ranks' inputs out as the pool. Returns nullptr if they do not match the call. */
 struct buffer *blocks_to_pool(struct reader *blocks, const struct pattern_call *call,
                               uint32_t ranks);
 
 /*
  * Send each child its MESSAGE_RESULT, from the pool or from the parent's blocks. Returns the local
- * ranks' data, for the caller to release, and fills in a span for each; NULL if the input is bad.
+ * ranks' data, for the caller to release, and fills in a span for each; nullptr if the input is
+ * bad.
  */
 struct buffer *blocks_deal_pool(struct tree *tree, const struct pattern_call *call,
                                 struct buffer *pool, struct span *spans);

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#define LAST_EPOCH (UINT32_MAX - 1) /* leaving it means leaving for good */
+constexpr uint32_t LAST_EPOCH = UINT32_MAX - 1; /* leaving it means leaving for good */
 
 enum {
     TICK_MS = 1000
@@ -173,7 +173,7 @@ static bool complete(struct coll *coll, struct buffer *result)
 static void drop_part(struct coll *coll)
 {
     buffer_release(coll->part);
-    coll->part = NULL;
+    coll->part = nullptr;
 }
 
 static void resolve(struct coll *coll)
@@ -299,11 +299,11 @@ static void leave(struct coll *coll, uint32_t local, bool for_good, const char *
     note_departure(coll, TREE_SELF, epoch, text);
 }
 
-/* Returns NULL if the rank is free to act now. */
+/* Returns nullptr if the rank is free to act now. */
 static struct deed *defer(struct coll *coll, uint32_t local, const void *bytes, size_t length)
 {
     if (!coll->entered[local] && STAILQ_EMPTY(&coll->locals[local].deeds))
-        return NULL;
+        return nullptr;
 
     struct deed *deed = must_allocate(1, sizeof(*deed));
 
@@ -345,14 +345,14 @@ static void drop_deed(struct local_rank *rank)
     free(deed);
 }
 
-static void on_catch_up(EVENT_UNUSED, void *arg)
+static void on_catch_up(int, short, void *arg)
 {
     struct coll *coll = arg;
 
     for (uint32_t local = 0; local < coll->local_count; local++) {
         struct local_rank *rank = &coll->locals[local];
 
-        for (const struct deed *deed = NULL;
+        for (const struct deed *deed = nullptr;
              !coll->entered[local] && (deed = STAILQ_FIRST(&rank->deeds)); drop_deed(rank)) {
             if (deed->leaves)
                 leave(coll, local, deed->for_good, (const char *)deed->bytes->data);
@@ -374,7 +374,7 @@ static bool on_left(void *arg, int link, struct reader *body)
 }
 
 /* On a timeout the root agent finds out who is missing: see rollcall.h. */
-static void on_tick(EVENT_UNUSED, void *arg)
+static void on_tick(int, short, void *arg)
 {
     struct coll *coll = arg;
 

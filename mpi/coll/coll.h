@@ -18,7 +18,7 @@ struct coll_ops {
     /* The collective is over; spans has an entry per local rank. Must not enter the next one. */
     void (*complete)(void *arg, enum pattern_kind kind, struct buffer *result,
                      const struct span *spans);
-    /* Enter any calls that have been made but not yet noticed. May be NULL. */
+    /* Enter any calls that have been made but not yet noticed. May be nullptr. */
     void (*poll)(void *arg);
 };
 
@@ -33,7 +33,7 @@ struct coll_timeout {
 /* Create it before the first message arrives, and use it only after tree_announce. */
 struct coll *coll_create(struct event_base *base, struct tree *tree, uint32_t local_count,
                          const struct coll_timeout *timeout, struct stopwatch *stopwatch);
-void coll_destroy(struct coll *coll); /* accepts NULL */
+void coll_destroy(struct coll *coll); /* accepts nullptr */
 
 /* Take the results of these kinds. */
 void coll_serve(struct coll *coll, enum pattern_kind first, enum pattern_kind last,

@@ -14,7 +14,7 @@ enum {
 void fate_clear(struct fate *fate)
 {
     free(fate->unproven_abort);
-    fate->unproven_abort = NULL;
+    fate->unproven_abort = nullptr;
 }
 
 /* A client in tree mode opens by gathering an IPv4 address and a port to rank 0. */

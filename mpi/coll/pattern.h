@@ -5,7 +5,6 @@
 #ifndef RIGGING_PATTERN_H
 #define RIGGING_PATTERN_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -21,7 +21,7 @@ struct rollcall {
     struct tree *tree;
     struct event *deadline;
     char stall[512];     /* who waited, and in what */
-    uint8_t *attendance; /* by rank; NULL between roll calls */
+    uint8_t *attendance; /* by rank; nullptr between roll calls */
     uint32_t answers;
 };
 
@@ -87,7 +87,7 @@ static void list_absent(const struct rollcall *rollcall, struct absences *absenc
                 absences->groups - NODES_NAMED_MAX);
 }
 
-static void conclude(EVENT_UNUSED, void *arg)
+static void conclude(int, short, void *arg)
 {
     struct rollcall *rollcall = arg;
     char names[ERROR_TEXT_MAX] = "";
@@ -100,7 +100,7 @@ static void conclude(EVENT_UNUSED, void *arg)
     fclose(absences.text);
     free(absences.scratch);
     free(rollcall->attendance);
-    rollcall->attendance = NULL;
+    rollcall->attendance = nullptr;
     /* If nobody is absent, the last rank came just in time. */
     if (absences.groups > 0)
         tree_fail(rollcall->tree, absences.node_silent ? FAILURE_LOST : FAILURE_CAUSE, 1,
@@ -109,13 +109,12 @@ static void conclude(EVENT_UNUSED, void *arg)
                   rollcall->stall, names);
 }
 
-static bool on_stalled(void *arg, int link, struct reader *body)
+static bool on_stalled(void *arg, int, struct reader *body)
 {
     struct rollcall *rollcall = arg;
     uint32_t number = reader_u32(body);
     const char *text = reader_string(body);
 
-    (void)link;
     if (!reader_finished(body))
         return false;
     if (rollcall->attendance || tree_is_ending(rollcall->tree))
@@ -133,14 +132,13 @@ static bool on_stalled(void *arg, int link, struct reader *body)
     return true;
 }
 
-static bool on_answer(void *arg, int link, struct reader *body)
+static bool on_answer(void *arg, int, struct reader *body)
 {
     struct rollcall *rollcall = arg;
     const struct shape *shape = tree_shape(rollcall->tree);
     struct roster *roster = tree_roster(rollcall->tree);
     const struct roster_seat *seat = roster_find(roster, reader_u32(body));
 
-    (void)link;
     if (!seat || body->overrun)
         return false;
     if (!rollcall->attendance)

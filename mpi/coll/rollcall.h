@@ -10,6 +10,6 @@
 #include <event2/event.h>
 
 struct rollcall *rollcall_create(struct event_base *base, struct tree *tree);
-void rollcall_destroy(struct rollcall *rollcall); /* accepts NULL */
+void rollcall_destroy(struct rollcall *rollcall); /* accepts nullptr */
 
 #endif

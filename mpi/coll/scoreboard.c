@@ -39,7 +39,7 @@ static void print_table(struct scoreboard *board)
     static const struct table_column columns[] = {
         {"PHASE", "phase", TABLE_TEXT},         {"MEDIAN-MS", "median", TABLE_COUNT},
         {"SLOWEST-MS", "slowest", TABLE_COUNT}, {"ON", "node", TABLE_TEXT},
-        {"UNTIL", "until", TABLE_TEXT},         {0},
+        {"UNTIL", "until", TABLE_TEXT},         {},
     };
     struct table table = table_create(columns);
 
@@ -55,7 +55,7 @@ static void print_table(struct scoreboard *board)
                                 roster_node(tree_roster(board->tree), slowest->node)->name, "until",
                                 phases[line][1]);
 
-        table_add(&table, row, NULL);
+        table_add(&table, row, nullptr);
         json_decref(row);
     }
 
@@ -66,13 +66,12 @@ static void print_table(struct scoreboard *board)
     free(text);
 }
 
-static bool on_times(void *arg, int link, struct reader *body)
+static bool on_times(void *arg, int, struct reader *body)
 {
     struct scoreboard *board = arg;
     const struct roster_seat *seat = roster_find(tree_roster(board->tree), reader_u32(body));
     uint64_t total_us = 0;
 
-    (void)link;
     if (!seat || board->count == tree_shape(board->tree)->nodes)
         return false;
     for (size_t line = 0; line < LINES; line++) {

@@ -5,6 +5,6 @@
 #include "mpi/tree/tree.h"
 
 struct scoreboard *scoreboard_create(struct tree *tree, void (*print)(const char *line));
-void scoreboard_destroy(struct scoreboard *board); /* accepts NULL */
+void scoreboard_destroy(struct scoreboard *board); /* accepts nullptr */
 
 #endif

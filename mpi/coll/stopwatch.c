@@ -30,5 +30,5 @@ void stopwatch_send(struct stopwatch *stopwatch)
     }
     tree_send(stopwatch->tree, TREE_PARENT, MESSAGE_TIMES, body);
     buffer_release(body);
-    stopwatch->tree = NULL;
+    stopwatch->tree = nullptr;
 }

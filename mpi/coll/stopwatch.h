@@ -15,12 +15,12 @@ enum stopwatch_phase {
 };
 
 struct stopwatch {
-    struct tree *tree; /* NULL if the times are not wanted, or have been sent */
+    struct tree *tree; /* nullptr if the times are not wanted, or have been sent */
     uint64_t start_us;
     uint64_t marks_us[STOPWATCH_PHASES];
 };
 
-/* These accept NULL. Sending needs the node to have been announced. */
+/* These accept nullptr. Sending needs the node to have been announced. */
 void stopwatch_mark(struct stopwatch *stopwatch, enum stopwatch_phase phase);
 void stopwatch_send(struct stopwatch *stopwatch);
 

@@ -12,7 +12,7 @@ enum {
 
 struct courier {
     struct mesh *mesh;
-    struct stream *warden; /* NULL once it is gone */
+    struct stream *warden; /* nullptr once it is gone */
     const struct courier_ops *ops;
     void *arg;
     bool done;
@@ -49,7 +49,7 @@ static bool on_order(void *arg, int link, struct reader *body)
     return link == TREE_PARENT;
 }
 
-static void send_batch(EVENT_UNUSED, void *arg)
+static void send_batch(int, short, void *arg)
 {
     struct courier *courier = arg;
 
@@ -101,7 +101,7 @@ static void part_with_warden(struct courier *courier)
     const struct roster_node *self = tree_node(tree, TREE_SELF);
 
     stream_destroy(courier->warden);
-    courier->warden = NULL;
+    courier->warden = nullptr;
     send_batch(-1, 0, courier);
     if (!courier->done)
         tree_fail(tree, FAILURE_CAUSE, 1,

@@ -12,9 +12,9 @@ struct courier_ops {
 /* Takes over the warden's socket. The node must have been announced. */
 struct courier *courier_create(struct event_base *base, struct mesh *mesh, int warden,
                                const struct courier_ops *ops, void *arg);
-void courier_destroy(struct courier *courier); /* accepts NULL */
+void courier_destroy(struct courier *courier); /* accepts nullptr */
 
-/* Is the warden still there? Accepts NULL. */
+/* Is the warden still there? Accepts nullptr. */
 bool courier_is_open(const struct courier *courier);
 
 /* Have the warden kill every rank. */

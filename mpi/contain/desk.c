@@ -16,7 +16,7 @@ struct caller {
     struct link *link;
     struct buffer *request; /* holds the order's texts */
     struct order order;
-    bool *awaited; /* by rank; NULL until the order is carried out */
+    bool *awaited; /* by rank; nullptr until the order is carried out */
     uint32_t awaited_count;
     uint64_t untold; /* events that it was too slow for */
     bool over;
@@ -93,7 +93,7 @@ static void answer(struct caller *caller, uint32_t rank, const char *row)
     if (!is_watcher(caller))
         link_send_text(caller->link, MESSAGE_ROW, row);
     if (--caller->awaited_count == 0)
-        finish(caller, NULL);
+        finish(caller, nullptr);
 }
 
 static void await_ranks(struct caller *caller, uint32_t count)
@@ -162,7 +162,7 @@ static void pass_events(struct caller *caller, const struct bulletin *bulletin)
 void desk_hear(struct desk *desk, const struct bulletin *bulletin)
 {
     enum bulletin_kind kind = bulletin->kind;
-    struct caller *caller = NULL;
+    struct caller *caller = nullptr;
 
     if (kind == BULLETIN_READY)
         desk->ready_count += bulletin->number;
@@ -179,18 +179,13 @@ void desk_hear(struct desk *desk, const struct bulletin *bulletin)
     }
 }
 
-static void on_second_message(void *caller, struct link *link, uint32_t type, struct reader *body)
+static void on_second_message(void *caller, struct link *, uint32_t, struct reader *)
 {
-    (void)link;
-    (void)type;
-    (void)body;
     dismiss(caller);
 }
 
-static void on_closed(void *caller, struct link *link, const char *why)
+static void on_closed(void *caller, struct link *, const char *)
 {
-    (void)link;
-    (void)why;
     dismiss(caller);
 }
 
@@ -225,7 +220,7 @@ void desk_open(struct desk *desk, struct tree *tree, char *const *final_rows)
 
 void desk_close(struct desk *desk)
 {
-    struct caller *caller = NULL;
+    struct caller *caller = nullptr;
 
     LIST_FOREACH (caller, &desk->callers, entry) {
         if (!caller->over)
@@ -235,7 +230,7 @@ void desk_close(struct desk *desk)
 
 bool desk_is_behind(const struct desk *desk)
 {
-    for (const struct caller *caller = desk ? LIST_FIRST(&desk->callers) : NULL; caller;
+    for (const struct caller *caller = desk ? LIST_FIRST(&desk->callers) : nullptr; caller;
          caller = LIST_NEXT(caller, entry)) {
         if (link_backlog(caller->link) > 0)
             return true;
@@ -255,7 +250,8 @@ void desk_destroy(struct desk *desk)
 {
     if (!desk)
         return;
-    for (struct caller *caller = LIST_FIRST(&desk->callers), *next = NULL; caller; caller = next) {
+    for (struct caller *caller = LIST_FIRST(&desk->callers), *next = nullptr; caller;
+         caller = next) {
         next = LIST_NEXT(caller, entry);
         dismiss(caller);
     }

@@ -11,7 +11,7 @@
 #include "mpi/tree/tree.h"
 
 struct desk *desk_create(const struct control_setup *setup, struct journal *journal);
-void desk_destroy(struct desk *desk); /* accepts NULL */
+void desk_destroy(struct desk *desk); /* accepts nullptr */
 
 /* final_rows is by rank, and stays the caller's. It answers for the ranks that have ended. */
 void desk_open(struct desk *desk, struct tree *tree, char *const *final_rows);
@@ -24,7 +24,7 @@ void desk_hear(struct desk *desk, const struct bulletin *bulletin);
 /* The step is over: tell every caller. */
 void desk_close(struct desk *desk);
 
-/* Is anything still to be sent to a caller? Accepts NULL. */
+/* Is anything still to be sent to a caller? Accepts nullptr. */
 bool desk_is_behind(const struct desk *desk);
 
 #endif

@@ -44,8 +44,8 @@ static void put(struct journal *journal, const char *lines)
 
 void journal_close(struct journal *journal)
 {
-    for (char *line = NULL; (line = evbuffer_readln(journal->unwritten, NULL, EVBUFFER_EOL_LF));
-         free(line))
+    for (char *line = nullptr;
+         (line = evbuffer_readln(journal->unwritten, nullptr, EVBUFFER_EOL_LF)); free(line))
         journal->losses.dropped++;
     if (journal->file >= 0)
         close(journal->file);
@@ -53,7 +53,7 @@ void journal_close(struct journal *journal)
     event_del(journal->retry);
 }
 
-static void flush(EVENT_UNUSED, void *arg)
+static void flush(int, short, void *arg)
 {
     struct journal *journal = arg;
 

@@ -42,8 +42,8 @@ struct overseer {
     uint32_t failed_count;
 };
 
-__attribute__((format(printf, 3, 4))) static void
-say(struct overseer *overseer, enum control_outcome outcome, const char *format, ...)
+[[gnu::format(printf, 3, 4)]]
+static void say(struct overseer *overseer, enum control_outcome outcome, const char *format, ...)
 {
     struct control_report report = {.outcome = outcome,
                                     .exit_code = (uint8_t)overseer->cause.number};
@@ -55,7 +55,7 @@ say(struct overseer *overseer, enum control_outcome outcome, const char *format,
     overseer->tell_srun(&report);
 }
 
-static void on_patience_over(EVENT_UNUSED, void *arg)
+static void on_patience_over(int, short, void *arg)
 {
     struct overseer *overseer = arg;
 
@@ -144,9 +144,8 @@ static bool hear(struct overseer *overseer, struct reader body)
     return true;
 }
 
-static bool on_bulletins(void *overseer, int link, struct reader *body)
+static bool on_bulletins(void *overseer, int, struct reader *body)
 {
-    (void)link;
     do {
         if (!hear(overseer, reader_bytes(body)))
             return false;

@@ -12,14 +12,14 @@ typedef void overseer_voice(const struct control_report *report);
 /* Takes over the events file, which may be -1. */
 struct overseer *overseer_create(struct event_base *base, const struct control_setup *setup,
                                  int events, overseer_voice *tell_srun);
-void overseer_destroy(struct overseer *overseer); /* accepts NULL */
+void overseer_destroy(struct overseer *overseer); /* accepts nullptr */
 
 /* The first node has called, so the step's size is known. */
 void overseer_open(struct overseer *overseer, struct tree *tree);
 
 struct desk *overseer_desk(const struct overseer *overseer);
 
-/* Are accounts still coming in, with more to come? Accepts NULL. */
+/* Are accounts still coming in, with more to come? Accepts nullptr. */
 bool overseer_is_collecting(const struct overseer *overseer);
 
 /* If a failure is waiting for an earlier one to turn up, name it now. */

@@ -3,7 +3,6 @@
 #include "common/array.h"
 #include "common/must.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -27,7 +26,7 @@ static const struct table_column columns[] = {
     {"EXIT", "exit_code", TABLE_COUNT},
     REPORT_ACCOUNTS,
     {"OUTLIER", "outlier", TABLE_TEXT},
-    {0},
+    {},
 };
 
 struct spread {
@@ -103,7 +102,7 @@ static double oddity_of(const struct report *report, uint32_t rank, size_t accou
 static void read_rows(struct report *report, uint32_t rank_count)
 {
     for (uint32_t rank = 0; rank < rank_count; rank++) {
-        json_t *row = report->rows[rank] ? json_loads(report->rows[rank], 0, NULL) : NULL;
+        json_t *row = report->rows[rank] ? json_loads(report->rows[rank], 0, nullptr) : nullptr;
 
         if (!row)
             continue;
@@ -126,7 +125,7 @@ static void read_rows(struct report *report, uint32_t rank_count)
 
 static void add_rank(const struct report *report, struct table *table, uint32_t rank)
 {
-    json_t *row = must_have(json_loads(report->rows[rank], 0, NULL));
+    json_t *row = must_have(json_loads(report->rows[rank], 0, nullptr));
     char marks[256] = "";
     size_t used = 0;
 
@@ -138,7 +137,7 @@ static void add_rank(const struct report *report, struct table *table, uint32_t 
                 report->values[rank][account] > report->spreads[account].median ? '+' : '-');
     }
     json_object_set_new(row, "outlier", json_string(marks));
-    table_add(table, row, NULL);
+    table_add(table, row, nullptr);
     json_decref(row);
 }
 
@@ -155,7 +154,7 @@ static void add_summary(const struct report *report, struct table *table)
 
             json_object_set_new(row, accounts[account].key, json_real(figures[line]));
         }
-        table_add(table, row, NULL);
+        table_add(table, row, nullptr);
         json_decref(row);
     }
 }
@@ -165,7 +164,7 @@ char *report_write(char *const *rows, uint32_t count)
     struct report report = {.rows = rows};
     struct table table = table_create(columns);
     uint32_t odd_count = 0;
-    char *text = NULL;
+    char *text = nullptr;
     size_t length = 0;
     FILE *out = must_have(open_memstream(&text, &length));
 

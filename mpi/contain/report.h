@@ -17,7 +17,7 @@
         "PEAK-PROCS", "procs_peak", TABLE_COUNT                                                    \
     }
 
-/* rows is by rank, with NULL for any that never came. The caller frees the lines. */
+/* rows is by rank, with nullptr for any that never came. The caller frees the lines. */
 char *report_write(char *const *rows, uint32_t count);
 
 #endif

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <net/if.h>
 #include <netdb.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,14 +13,14 @@ static void format(const struct sockaddr *from, struct net_address *address)
 {
     getnameinfo(
         from, from->sa_family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6),
-        address->host, sizeof(address->host), NULL, 0, NI_NUMERICHOST);
+        address->host, sizeof(address->host), nullptr, 0, NI_NUMERICHOST);
 }
 
 /* IPv4 comes first, as LAM knows no other. */
 int address_resolve(const char *host, struct net_address *address, struct error *err)
 {
-    struct addrinfo *found = NULL;
-    int status = getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    struct addrinfo *found = nullptr;
+    int status = getaddrinfo(host, nullptr, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
 
     if (status != 0 || !found)
         return error_set(err, "cannot look up %s: %s", host, gai_strerror(status));
@@ -46,7 +45,7 @@ static bool is_usable(const struct ifaddrs *it, int family, const char *interfac
 
 int address_of_interface(const char *interface, struct net_address *address, struct error *err)
 {
-    struct ifaddrs *all = NULL;
+    struct ifaddrs *all = nullptr;
 
     address->host[0] = '\0';
     if (getifaddrs(&all) < 0)
@@ -74,7 +73,7 @@ int address_of_host(struct net_address *address, struct error *err)
     if (address_resolve(name, address, err) == 0 && strncmp(address->host, "127.", 4) != 0 &&
         strcmp(address->host, "::1") != 0 && !strchr(address->host, '%'))
         return 0;
-    if (address_of_interface(NULL, address, err) < 0)
+    if (address_of_interface(nullptr, address, err) < 0)
         snprintf(address->host, sizeof(address->host), "127.0.0.1");
     return 0;
 }
@@ -83,7 +82,7 @@ int address_of_host(struct net_address *address, struct error *err)
 int address_toward(const char *other, struct net_address *address, struct error *err)
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_DGRAM, .ai_flags = AI_NUMERICHOST};
-    struct addrinfo *found = NULL;
+    struct addrinfo *found = nullptr;
 
     address->host[0] = '\0';
     if (getaddrinfo(other, "9", &hints, &found) == 0) {

@@ -26,7 +26,8 @@ int duct_map(struct duct *duct, const struct duct_shape *shape, int fd)
 {
     size_t size = duct_file_size(shape);
     size_t ring_start = size - shape->ring_size;
-    uint8_t *start = mmap(NULL, size + shape->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    uint8_t *start =
+        mmap(nullptr, size + shape->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
     if (start == MAP_FAILED)
         return -1;
@@ -44,5 +45,5 @@ void duct_unmap(struct duct *duct)
 {
     if (duct->board)
         munmap(duct->board, duct_file_size(&duct->shape) + duct->shape.ring_size);
-    duct->board = NULL;
+    duct->board = nullptr;
 }

@@ -73,15 +73,15 @@ struct duct_welcome {
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a cache line for each writer */
 struct duct_board {
-    _Alignas(64) _Atomic uint64_t written; /* bytes of the ring */
-    _Alignas(64) _Atomic uint64_t taken;
-    _Alignas(64) _Atomic uint64_t published;  /* records, jumps among them */
-    _Alignas(64) _Atomic uint32_t jumps_made; /* by the rank, each of which frees a chunk */
-    _Alignas(64) _Atomic uint32_t rank_sleep; /* a futex */
+    alignas(64) _Atomic uint64_t written; /* bytes of the ring */
+    alignas(64) _Atomic uint64_t taken;
+    alignas(64) _Atomic uint64_t published;  /* records, jumps among them */
+    alignas(64) _Atomic uint32_t jumps_made; /* by the rank, each of which frees a chunk */
+    alignas(64) _Atomic uint32_t rank_sleep; /* a futex */
     _Atomic uint32_t relay_sleeps;
     _Atomic uint32_t relay_awaits_jump;
     _Atomic uint32_t is_over; /* FINI has gone both ways */
-    _Alignas(64) _Atomic uint32_t acked[];
+    alignas(64) _Atomic uint32_t acked[];
 };
 
 struct duct {

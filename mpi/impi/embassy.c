@@ -53,7 +53,7 @@ static int stop_relay(struct embassy *embassy, int patience_ms)
 
     embassy->relay = 0;
     watch_close(embassy->news);
-    embassy->news = NULL;
+    embassy->news = nullptr;
     for (size_t i = 0; i < 2; i++) {
         if (embassy->listeners[i] >= 0)
             close(embassy->listeners[i]);
@@ -62,26 +62,25 @@ static int stop_relay(struct embassy *embassy, int patience_ms)
     return status;
 }
 
-static void on_news(int fd, short what, void *arg)
+static void on_news(int fd, short, void *arg)
 {
     struct embassy *embassy = arg;
-    struct dispatch_news news = {0};
+    struct dispatch_news news = {};
     ssize_t length = recv(fd, &news, sizeof(news) - 1, MSG_DONTWAIT);
     enum dispatch_kind kind = news.head.kind;
 
-    (void)what;
     /* That is how the kernel says that the relay left some of our messages unread. */
     if (length < 0 && (errno == ECONNRESET || errno == EAGAIN))
         return;
     if (length <= 0) {
         text_format_status(news.why.text, sizeof(news.why.text), stop_relay(embassy, 1000));
         TEXT_APPEND(news.why.text, ". Check the node's memory, and run the jobs again");
-        fail(embassy, FAILURE_CAUSE, NULL, news.why.text);
+        fail(embassy, FAILURE_CAUSE, nullptr, news.why.text);
     } else if (kind == DISPATCH_CAUSE || kind == DISPATCH_SYMPTOM) {
         fail(embassy, kind == DISPATCH_CAUSE ? FAILURE_CAUSE : FAILURE_SYMPTOM, &news.head,
              news.why.text);
     } else if (kind == DISPATCH_FINISHED) {
-        tree_send(embassy->tree, TREE_PARENT, MESSAGE_IMPI_FINISHED, &(struct buffer){0});
+        tree_send(embassy->tree, TREE_PARENT, MESSAGE_IMPI_FINISHED, &(struct buffer){});
     } else if (kind == DISPATCH_DONE) {
         embassy->is_done = true;
         stop_relay(embassy, 1000);
@@ -112,7 +111,7 @@ static int start_relay(struct embassy *embassy, const struct reader *body, uint3
         return error_set(err, "%m");
 
     const int fds[] = {pair[1], embassy->listeners[0], embassy->listeners[1], atlas};
-    pid_t relay = helper_start("rigging-relay", NULL, fds, sizeof(fds) / sizeof(*fds), err);
+    pid_t relay = helper_start("rigging-relay", nullptr, fds, sizeof(fds) / sizeof(*fds), err);
 
     close(pair[1]);
     close(atlas);
@@ -123,7 +122,7 @@ static int start_relay(struct embassy *embassy, const struct reader *body, uint3
     }
     embassy->relay = relay;
     embassy->news = watch_readable(embassy->base, pair[0], on_news, embassy);
-    local_send(pair[0], &start, sizeof(start), NULL, 0);
+    local_send(pair[0], &start, sizeof(start), nullptr, 0);
     return 0;
 }
 
@@ -157,7 +156,7 @@ static bool on_world(void *arg, int link, struct reader *body)
         tree_send_down(embassy->tree, MESSAGE_IMPI_WORLD, copy);
         if (host == atlas->host_count || start_relay(embassy, body, host, &err) < 0) {
             TEXT_APPEND(why, "cannot start: %s", err.text);
-            fail(embassy, FAILURE_CAUSE, NULL, why);
+            fail(embassy, FAILURE_CAUSE, nullptr, why);
         } else {
             embassy->first = atlas->hosts[host].first;
             embassy->world_size = atlas->proc_count;
@@ -213,7 +212,7 @@ void embassy_open(struct embassy *embassy)
         return;
     if (open_port(embassy, &err) < 0 || open_door(embassy, &err) < 0) {
         TEXT_APPEND(why, "cannot start: %s", err.text);
-        fail(embassy, FAILURE_CAUSE, NULL, why);
+        fail(embassy, FAILURE_CAUSE, nullptr, why);
         return;
     }
 
@@ -266,7 +265,7 @@ void embassy_boots(struct embassy *embassy, uint32_t local)
     const struct dispatch boots = {DISPATCH_BOOTS, local, 0};
 
     if (embassy && embassy->news && !embassy->setup->impi.leaves_mpi_alone)
-        local_send(event_get_fd(embassy->news), &boots, sizeof(boots), NULL, 0);
+        local_send(event_get_fd(embassy->news), &boots, sizeof(boots), nullptr, 0);
 }
 
 void embassy_exited(struct embassy *embassy, uint32_t local, int status)
@@ -276,7 +275,7 @@ void embassy_exited(struct embassy *embassy, uint32_t local, int status)
     if (!embassy || embassy->is_done)
         return;
     if (embassy->is_ready && embassy->news)
-        local_send(event_get_fd(embassy->news), &exited, sizeof(exited), NULL, 0);
+        local_send(event_get_fd(embassy->news), &exited, sizeof(exited), nullptr, 0);
     else
         fail(embassy, FAILURE_CAUSE,
              &(struct dispatch){DISPATCH_CAUSE, local, text_exit_code(status)},

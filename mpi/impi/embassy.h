@@ -7,7 +7,7 @@
 
 #include <event2/event.h>
 
-/* changed is called when it may have become ready or done. All of these accept NULL. */
+/* changed is called when it may have become ready or done. All of these accept nullptr. */
 struct embassy *embassy_create(struct event_base *base, struct tree *tree,
                                const struct control_setup *setup, void (*changed)(void *arg),
                                void *arg);

@@ -10,9 +10,9 @@
 struct envoy *envoy_create(struct event_base *base, struct tree *tree,
                            const struct control_setup *setup,
                            void (*report)(const struct control_report *report));
-void envoy_destroy(struct envoy *envoy); /* accepts NULL */
+void envoy_destroy(struct envoy *envoy); /* accepts nullptr */
 
-/* The step has failed; let the other clients know why. Accepts NULL. */
+/* The step has failed; let the other clients know why. Accepts nullptr. */
 void envoy_fail(struct envoy *envoy, const char *why);
 
 #endif

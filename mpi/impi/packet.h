@@ -3,7 +3,6 @@
 #define RIGGING_IMPI_PACKET_H
 
 #include <endian.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -45,7 +44,7 @@ struct packet {
     uint8_t unused[28];
 };
 
-_Static_assert(sizeof(struct packet) == PACKET_HEADER, "it has no padding");
+static_assert(sizeof(struct packet) == PACKET_HEADER, "it has no padding");
 
 /* LAM's other packets claim a length, but have no payload. */
 static inline uint32_t packet_payload(const struct packet *packet)

@@ -146,7 +146,7 @@ static void on_input(void *caller)
     listen_to(caller, WIRE_FLOWING);
 }
 
-static void on_patience_over(EVENT_UNUSED, void *arg)
+static void on_patience_over(int, short, void *arg)
 {
     struct caller *caller = arg;
 
@@ -201,14 +201,13 @@ static void admit(struct door *door, int fd, bool over_tcp)
     listen_to(caller, WIRE_FLOWING);
 }
 
-static void on_calls(int listener, short what, void *arg)
+static void on_calls(int listener, short, void *arg)
 {
     struct door *door = arg;
 
-    (void)what;
     /* Bounded, so that a flood from another user cannot keep the agent here. */
     for (unsigned count = 0; count < BACKLOG_MAX && !door->stopped; count++) {
-        int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        int fd = accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
         if (fd < 0) {
             if (errno != EAGAIN && errno != ECONNABORTED)
@@ -223,7 +222,8 @@ void door_poll(struct door *door)
 {
     on_calls(gate_listener(door->parts.gate), EV_READ, door);
     on_calls(door->parts.unix_listener, EV_READ, door);
-    for (struct caller *caller = LIST_FIRST(&door->callers), *next = NULL; caller; caller = next) {
+    for (struct caller *caller = LIST_FIRST(&door->callers), *next = nullptr; caller;
+         caller = next) {
         size_t before = evbuffer_get_length(caller->stream->input);
         bool ended = caller->stream->ended;
 
@@ -249,7 +249,8 @@ void door_destroy(struct door *door)
 {
     if (!door)
         return;
-    for (struct caller *caller = LIST_FIRST(&door->callers), *next = NULL; caller; caller = next) {
+    for (struct caller *caller = LIST_FIRST(&door->callers), *next = nullptr; caller;
+         caller = next) {
         next = LIST_NEXT(caller, entry);
         stream_destroy(dismiss(caller));
     }

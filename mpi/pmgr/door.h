@@ -20,7 +20,7 @@ struct door_parts {
 
 /* Create it only after tree_announce. */
 struct door *door_create(const struct door_parts *parts);
-void door_destroy(struct door *door); /* accepts NULL */
+void door_destroy(struct door *door); /* accepts nullptr */
 
 /* Take in, now, every connection that has been made and what has been sent on it. */
 void door_poll(struct door *door);

@@ -71,8 +71,8 @@ static enum gate_proof weigh(struct gate *gate, const struct inet_diag_msg *peer
 struct gate_caller gate_check(struct gate *gate, int fd)
 {
     struct gate_caller caller = {.proof = GATE_STRANGER};
-    struct sockaddr_in near = {0};
-    struct sockaddr_in far = {0};
+    struct sockaddr_in near = {};
+    struct sockaddr_in far = {};
     socklen_t length = sizeof(near);
     struct inet_diag_msg peer;
     const int unused = 0;
@@ -153,7 +153,7 @@ struct gate *gate_create(int listener, uint32_t local_count, struct error *err)
     if (open_port(gate, err) == 0)
         return gate;
     gate_destroy(gate);
-    return NULL;
+    return nullptr;
 }
 
 void gate_destroy(struct gate *gate)

@@ -13,7 +13,6 @@
 #include "common/error.h"
 
 #include <netinet/in.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 enum gate_proof {
@@ -34,7 +33,7 @@ int gate_prepare_socket(void);
 
 /* Takes over the socket. */
 struct gate *gate_create(int listener, uint32_t local_count, struct error *err);
-void gate_destroy(struct gate *gate); /* accepts NULL */
+void gate_destroy(struct gate *gate); /* accepts nullptr */
 
 int gate_listener(const struct gate *gate);
 uint16_t gate_port(const struct gate *gate);

@@ -36,7 +36,7 @@ struct mailbox {
 struct mailbox_board {
     _Atomic int32_t countdown;
     _Atomic uint32_t wakeups; /* the futex */
-    _Alignas(MAILBOX_SIZE) struct mailbox boxes[];
+    alignas(MAILBOX_SIZE) struct mailbox boxes[];
 };
 
 /* The agent's answer to a hello. It carries the file and the bell, an eventfd. */

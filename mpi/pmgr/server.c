@@ -139,7 +139,7 @@ static bool judge_silence(struct member *member, struct client *client)
                            "time in each rank");
         return false;
     }
-    if (fate_judge_open(&member->fate, awaits_reply ? &member->request.call : NULL, mid_request,
+    if (fate_judge_open(&member->fate, awaits_reply ? &member->request.call : nullptr, mid_request,
                         &failure)) {
         fail(member, &failure);
         return false;
@@ -221,7 +221,7 @@ static bool take_request(struct member *member, struct client *client)
     if (request->op == WIRE_CLOSE)
         end_epoch(member, "called pmgr_close");
     else if (request->op == WIRE_ABORT)
-        server_abort(member->server, member->local, request->code, NULL, 0, true);
+        server_abort(member->server, member->local, request->code, nullptr, 0, true);
     return true;
 }
 
@@ -255,7 +255,7 @@ static void poll_member(struct member *member)
     advance(member);
 }
 
-static void on_grace_over(EVENT_UNUSED, void *arg)
+static void on_grace_over(int, short, void *arg)
 {
     struct member *member = arg;
 
@@ -263,7 +263,7 @@ static void on_grace_over(EVENT_UNUSED, void *arg)
     poll_member(member);
 }
 
-static void on_resume(EVENT_UNUSED, void *arg)
+static void on_resume(int, short, void *arg)
 {
     struct server *server = arg;
 

@@ -26,7 +26,7 @@ struct client {
 };
 
 struct client_ops {
-    /* It is now its rank's current client. May be NULL. */
+    /* It is now its rank's current client. May be nullptr. */
     void (*start)(struct client *client, uint32_t local);
     /* Add to input whatever has already arrived. */
     void (*poll)(struct client *client);
@@ -41,7 +41,7 @@ struct client_ops {
 /* changed is called when server_is_done may have become true. */
 struct server *server_create(struct event_base *base, struct tree *tree, struct coll *coll,
                              uint32_t local_count, void (*changed)(void *arg), void *arg);
-void server_destroy(struct server *server); /* accepts NULL */
+void server_destroy(struct server *server); /* accepts nullptr */
 
 /* The calls below need the node to have been announced to the tree, and may destroy clients. */
 

@@ -38,7 +38,7 @@ static int open_parts(struct service *service, int tcp_socket, struct error *err
     if (!parts->gate || listen_unix(service, err) < 0)
         return -1;
     parts->shm = shm_create(parts->base, parts->tree, parts->local_count, err);
-    parts->vault = parts->shm ? vault_create(err) : NULL;
+    parts->vault = parts->shm ? vault_create(err) : nullptr;
     if (!parts->vault)
         return -1;
     /* Closing a listener would reset the connections that wait in its queue. */
@@ -56,7 +56,7 @@ struct service *service_create(struct event_base *base, struct tree *tree, struc
     service->parts = (struct door_parts){.base = base, .tree = tree, .local_count = local_count};
     if (open_parts(service, tcp_socket, err) < 0) {
         service_destroy(service);
-        return NULL;
+        return nullptr;
     }
     service->parts.server = server_create(base, tree, coll, local_count, changed, arg);
     return service;

@@ -8,7 +8,7 @@
 struct service *service_create(struct event_base *base, struct tree *tree, struct coll *coll,
                                int tcp_socket, uint32_t local_count, void (*changed)(void *arg),
                                void *arg, struct error *err);
-void service_destroy(struct service *service); /* accepts NULL */
+void service_destroy(struct service *service); /* accepts nullptr */
 
 /* A descriptor that must stay open until the ranks are dead, even if the agent is not. */
 int service_keepsake(const struct service *service);

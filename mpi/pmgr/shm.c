@@ -22,7 +22,7 @@ struct shm_client {
     struct client client;
     struct shm *shm;
     struct stream *stream;
-    struct mailbox *box; /* NULL until it is started */
+    struct mailbox *box; /* nullptr until it is started */
     uint32_t local;
     uint32_t taken; /* bytes of the mailbox */
 };
@@ -69,7 +69,7 @@ static bool collect(struct shm_client *self)
 }
 
 /* Read every mailbox, then set how many more requests are worth waking for. */
-static void on_sweep(EVENT_UNUSED, void *arg)
+static void on_sweep(int, short, void *arg)
 {
     struct shm *shm = arg;
     int32_t awaited = 0;
@@ -99,12 +99,11 @@ static void on_sweep(EVENT_UNUSED, void *arg)
         timer_start(shm->sweep, 0);
 }
 
-static void on_bell(int bell, short what, void *arg)
+static void on_bell(int bell, short, void *arg)
 {
     struct shm *shm = arg;
     eventfd_t rings = 0;
 
-    (void)what;
     eventfd_read(bell, &rings);
     timer_soon(shm->sweep);
 }
@@ -141,16 +140,16 @@ static bool write_result(struct shm *shm, struct buffer *result)
     return true;
 }
 
-static void on_wake(EVENT_UNUSED, void *arg)
+static void on_wake(int, short, void *arg)
 {
     struct shm *shm = arg;
 
     atomic_fetch_add(&shm->board->wakeups, 1);
-    syscall(SYS_futex, &shm->board->wakeups, FUTEX_WAKE_BITSET, INT32_MAX, NULL, NULL,
+    syscall(SYS_futex, &shm->board->wakeups, FUTEX_WAKE_BITSET, INT32_MAX, nullptr, nullptr,
             shm->futex_bits);
     shm->futex_bits = 0;
     buffer_release(shm->result);
-    shm->result = NULL;
+    shm->result = nullptr;
 }
 
 static void empty_mailbox(struct shm_client *self)
@@ -159,12 +158,11 @@ static void empty_mailbox(struct shm_client *self)
     atomic_store(&self->box->written, 0);
 }
 
-static void client_reply(struct client *client, enum pattern_kind kind, struct buffer *result,
+static void client_reply(struct client *client, enum pattern_kind, struct buffer *result,
                          struct span span)
 {
     struct shm_client *self = from_client(client);
 
-    (void)kind;
     if (!write_result(self->shm, result))
         return;
     empty_mailbox(self);
@@ -210,14 +208,13 @@ static void client_expect(struct client *client, size_t length)
     stream_limit(from_client(client)->stream, limit > held ? limit - held : 0);
 }
 
-static void client_destroy(struct client *client, bool finished)
+static void client_destroy(struct client *client, bool)
 {
     struct shm_client *self = from_client(client);
     struct shm *shm = self->shm;
 
-    (void)finished;
     if (self->box) {
-        shm->clients[self->local] = NULL;
+        shm->clients[self->local] = nullptr;
         if (--shm->client_count == 0)
             trim_result(shm, 0);
         timer_soon(shm->sweep);
@@ -265,7 +262,7 @@ static int map_board(struct shm *shm)
         fcntl(shm->file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
         return -1;
 
-    void *board = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, shm->file, 0);
+    void *board = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED, shm->file, 0);
 
     if (board == MAP_FAILED)
         return -1;
@@ -289,7 +286,7 @@ struct shm *shm_create(struct event_base *base, struct tree *tree, uint32_t loca
     if (bell < 0) {
         error_set(err, "cannot set up shared memory: %m");
         shm_destroy(shm);
-        return NULL;
+        return nullptr;
     }
     shm->bell = watch_readable(base, bell, on_bell, shm);
     return shm;

@@ -8,7 +8,7 @@
 struct shm *shm_create(struct event_base *base, struct tree *tree, uint32_t local_count,
                        struct error *err);
 
-/* Accepts NULL. Its clients must be gone. */
+/* Accepts nullptr. Its clients must be gone. */
 void shm_destroy(struct shm *shm);
 
 /* Take over a Unix socket, whose hello has been read, as a client for the server. */

@@ -76,7 +76,7 @@ static void client_destroy(struct client *client, bool finished)
 
 struct client *tcp_client_create(struct vault *vault, struct stream *stream, bool closed)
 {
-    static const struct client_ops ops = {NULL, client_poll, client_expect, client_reply,
+    static const struct client_ops ops = {nullptr, client_poll, client_expect, client_reply,
                                           client_destroy};
     struct tcp_client *self = must_allocate(1, sizeof(*self));
 

@@ -13,7 +13,6 @@ struct vault {
     int handle;
     int *fds;
     size_t count;
-    size_t capacity;
     size_t forgotten; /* still in the queue */
 };
 
@@ -23,7 +22,7 @@ struct vault *vault_create(struct error *err)
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) < 0) {
         error_set(err, "cannot make a socket pair: %m");
-        return NULL;
+        return nullptr;
     }
 
     struct vault *vault = must_allocate(1, sizeof(*vault));
@@ -66,10 +65,7 @@ static int repack(struct vault *vault)
 
 int vault_keep(struct vault *vault, int fd)
 {
-    if (vault->count == vault->capacity) {
-        vault->capacity = 2 * vault->capacity + 16;
-        vault->fds = must_have(reallocarray(vault->fds, vault->capacity, sizeof(*vault->fds)));
-    }
+    vault->fds = must_grow(vault->fds, vault->count, sizeof(*vault->fds));
     vault->fds[vault->count++] = fd;
     return local_send(vault->slot, "", 1, &fd, 1) == 0 ? 0 : repack(vault);
 }

@@ -11,7 +11,7 @@
 #include "common/error.h"
 
 struct vault *vault_create(struct error *err);
-void vault_destroy(struct vault *vault); /* accepts NULL; what was kept stays kept */
+void vault_destroy(struct vault *vault); /* accepts nullptr; what was kept stays kept */
 
 int vault_handle(const struct vault *vault);
 

@@ -9,8 +9,8 @@ enum {
     RECORD_PATIENCE_MS = 500,
 };
 
-_Static_assert(WIRE_BARRIER + PATTERN_AGGREGATE == WIRE_AGGREGATE,
-               "operations and patterns are listed in the same order");
+static_assert(WIRE_BARRIER + PATTERN_AGGREGATE == WIRE_AGGREGATE,
+              "operations and patterns are listed in the same order");
 
 static int parse_collective(int32_t root, int32_t size, const struct wire_sender *sender,
                             struct wire_request *request, struct error *err)
@@ -115,7 +115,7 @@ static enum wire_opening judge_short(struct wire_greeting *greeting, size_t leng
 
 struct wire_greeting wire_parse_greeting(struct reader bytes, enum wire_flow flow)
 {
-    struct wire_greeting greeting = {0};
+    struct wire_greeting greeting = {};
     size_t length = bytes.left;
 
     greeting.code = reader_native_i32(&bytes);

@@ -109,7 +109,7 @@ static const char *mapping_of(struct pmi_server *server, const struct layout *la
     if (!server->mapping)
         server->mapping =
             must_have(strdup(layout_format_mapping(layout, text, sizeof(text)) ? text : ""));
-    return server->mapping[0] ? server->mapping : NULL;
+    return server->mapping[0] ? server->mapping : nullptr;
 }
 
 enum outcome job_reply_attribute(struct session *session, const char *key)
@@ -139,7 +139,7 @@ static enum outcome run_attribute(struct session *session)
 {
     enum outcome outcome = job_reply_attribute(session, session_field(session, "key"));
 
-    return outcome == OUTCOME_SILENT ? keys_reply_value(session, NULL) : outcome;
+    return outcome == OUTCOME_SILENT ? keys_reply_value(session, nullptr) : outcome;
 }
 
 static enum outcome run_connect(struct session *session)
@@ -163,7 +163,7 @@ static enum outcome run_abort(struct session *session)
 {
     const char *code = session_field(session, "exitcode");
     const char *text = session_field(session, session_field(session, "msg")[0] ? "msg" : "message");
-    const struct failure failure = fate_abort(code[0] ? (int32_t)strtol(code, NULL, 10) : 1,
+    const struct failure failure = fate_abort(code[0] ? (int32_t)strtol(code, nullptr, 10) : 1,
                                               (const uint8_t *)text, strlen(text));
 
     fate_report(world_of(session)->tree, session->local, &failure);
@@ -172,16 +172,16 @@ static enum outcome run_abort(struct session *session)
 }
 
 const struct command job_commands[] = {
-    {{"init", NULL}, "response_to_init", run_init, NULL},
-    {{NULL, "fullinit"}, NULL, run_fullinit, NULL},
-    {{"get_maxes", NULL}, "maxes", run_maxes, NULL},
-    {{"get_appnum", NULL}, "appnum", run_appnum, NULL},
-    {{"get_my_kvsname", "job-getid"}, "my_kvsname", run_name, NULL},
-    {{"get_universe_size", NULL}, "universe_size", run_universe, NULL},
-    {{NULL, "info-getjobattr"}, NULL, run_attribute, NULL},
-    {{NULL, "job-connect"}, NULL, run_connect, NULL},
-    {{NULL, "job-disconnect"}, NULL, run_connect, NULL},
-    {{"finalize", "finalize"}, "finalize_ack", run_finalize, NULL},
-    {{"abort", "abort"}, NULL, run_abort, NULL},
-    {{NULL, NULL}, NULL, NULL, NULL},
+    {{"init", nullptr}, "response_to_init", run_init, nullptr},
+    {{nullptr, "fullinit"}, nullptr, run_fullinit, nullptr},
+    {{"get_maxes", nullptr}, "maxes", run_maxes, nullptr},
+    {{"get_appnum", nullptr}, "appnum", run_appnum, nullptr},
+    {{"get_my_kvsname", "job-getid"}, "my_kvsname", run_name, nullptr},
+    {{"get_universe_size", nullptr}, "universe_size", run_universe, nullptr},
+    {{nullptr, "info-getjobattr"}, nullptr, run_attribute, nullptr},
+    {{nullptr, "job-connect"}, nullptr, run_connect, nullptr},
+    {{nullptr, "job-disconnect"}, nullptr, run_connect, nullptr},
+    {{"finalize", "finalize"}, "finalize_ack", run_finalize, nullptr},
+    {{"abort", "abort"}, nullptr, run_abort, nullptr},
+    {{nullptr, nullptr}, nullptr, nullptr, nullptr},
 };

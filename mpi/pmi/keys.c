@@ -64,7 +64,7 @@ enum outcome keys_reply_value(struct session *session, const char *value)
 
 static const char *find_unfenced(const struct session *session, const char *key)
 {
-    const char *found = NULL;
+    const char *found = nullptr;
 
     for (struct reader puts = reader_of(session->puts->data, session->puts->length);
          puts.left > 0;) {
@@ -96,7 +96,7 @@ static enum outcome run_get(struct session *session)
 
 static void hear_value(struct session *session, struct letter *answer)
 {
-    keys_reply_value(session, answer->status == POST_OK ? reader_string(&answer->body) : NULL);
+    keys_reply_value(session, answer->status == POST_OK ? reader_string(&answer->body) : nullptr);
 }
 
 static enum outcome reply_local_ranks(struct session *session, bool only_count)
@@ -185,9 +185,8 @@ static void complete_fence(struct pmi_server *server, struct reader pool)
 }
 
 static void on_complete(void *server, enum pattern_kind kind, struct buffer *result,
-                        const struct span *spans)
+                        const struct span *)
 {
-    (void)spans;
     (kind == PATTERN_PMI_RING ? ring_complete
                               : complete_fence)(server, reader_of(result->data, result->length));
 }
@@ -201,10 +200,10 @@ void keys_serve(struct pmi_server *server)
 
 const struct command key_commands[] = {
     {{"get", "kvs-get"}, "get_result", run_get, hear_value},
-    {{"put", "kvs-put"}, "put_result", run_put, NULL},
-    {{"barrier_in", "kvs-fence"}, "barrier_out", run_fence, NULL},
-    {{NULL, "info-getnodeattr"}, NULL, run_get_on_node, NULL},
-    {{NULL, "info-putnodeattr"}, NULL, run_put_on_node, NULL},
-    {{NULL, "ring"}, NULL, ring_enter, NULL},
-    {{NULL, NULL}, NULL, NULL, NULL},
+    {{"put", "kvs-put"}, "put_result", run_put, nullptr},
+    {{"barrier_in", "kvs-fence"}, "barrier_out", run_fence, nullptr},
+    {{nullptr, "info-getnodeattr"}, nullptr, run_get_on_node, nullptr},
+    {{nullptr, "info-putnodeattr"}, nullptr, run_put_on_node, nullptr},
+    {{nullptr, "ring"}, nullptr, ring_enter, nullptr},
+    {{nullptr, nullptr}, nullptr, nullptr, nullptr},
 };

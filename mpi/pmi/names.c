@@ -72,5 +72,5 @@ const struct command name_commands[] = {
     {{"publish_name", "name-publish"}, "publish_result", run_publish, hear},
     {{"lookup_name", "name-lookup"}, "lookup_result", run_lookup, hear},
     {{"unpublish_name", "name-unpublish"}, "unpublish_result", run_unpublish, hear},
-    {{NULL, NULL}, NULL, NULL, NULL},
+    {{nullptr, nullptr}, nullptr, nullptr, nullptr},
 };

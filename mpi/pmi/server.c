@@ -81,7 +81,7 @@ static bool on_answer(void *arg, struct letter *letter)
 {
     struct pmi_server *server = arg;
     struct session *session =
-        letter->id < server->world->local_count ? &server->sessions[letter->id] : NULL;
+        letter->id < server->world->local_count ? &server->sessions[letter->id] : nullptr;
 
     if (!session || !session->is_pending || !session->command->hear)
         return false;
@@ -116,7 +116,7 @@ static const struct command *find_command(const struct pmi_message *request)
                 return it;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static enum outcome carry_out(struct session *session, const struct command *command)
@@ -156,7 +156,7 @@ static void advance(struct session *session)
            (held = evbuffer_get_length(session->input)) > 0) {
         const char *bytes = (const char *)evbuffer_pullup(session->input, -1);
         ssize_t length = pmi_wire_parse(bytes, held, &server->request);
-        const struct command *command = length > 0 ? find_command(&server->request) : NULL;
+        const struct command *command = length > 0 ? find_command(&server->request) : nullptr;
         char shown[80];
 
         if (length != 0 && !command) {
@@ -173,7 +173,7 @@ static void advance(struct session *session)
     }
 }
 
-static void on_resume(EVENT_UNUSED, void *arg)
+static void on_resume(int, short, void *arg)
 {
     struct pmi_server *server = arg;
 

@@ -16,7 +16,7 @@ enum outcome {
 };
 
 struct command {
-    const char *request[2]; /* by version; NULL if that has none */
+    const char *request[2]; /* by version; nullptr if that has none */
     const char *v1_reply;
     enum outcome (*run)(struct session *session);
     void (*hear)(struct session *session, struct letter *answer); /* to the letter that run sent */
@@ -51,7 +51,7 @@ struct pmi_server {
     uint32_t open_count;
     uint32_t ring_count; /* local ranks that have entered it */
     struct store store;
-    char *mapping; /* NULL until a rank asks; "" if it is too long */
+    char *mapping; /* nullptr until a rank asks; "" if it is too long */
     struct event *resume;
     struct pmi_message request;
     struct pmi_draft reply;
@@ -76,8 +76,8 @@ struct letter session_letter(const struct session *session, enum post_box box,
                              const struct buffer *body);
 
 /* Fail the step, in words that follow "rank 2 on n3 ". */
-enum outcome session_fail(struct session *session, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]]
+enum outcome session_fail(struct session *session, const char *format, ...);
 
 /* Each list ends with a command that does not run. */
 extern const struct command job_commands[];
@@ -98,7 +98,7 @@ enum outcome spawn_get_foreign(struct session *session, const char *name, const 
 /* An attribute of the job, which a rank can also get as a key. OUTCOME_SILENT if it is not one. */
 enum outcome job_reply_attribute(struct session *session, const char *key);
 
-/* The reply to any kind of get. value may be NULL. */
+/* The reply to any kind of get. value may be nullptr. */
 enum outcome keys_reply_value(struct session *session, const char *value);
 
 #endif

@@ -76,7 +76,7 @@ static enum outcome run_spawn(struct session *session)
         return OUTCOME_SILENT;
     spawn_request(world, session_letter(session, POST_SPAWN, session->plan));
     buffer_release(session->plan);
-    session->plan = NULL;
+    session->plan = nullptr;
     return OUTCOME_PENDING;
 }
 
@@ -108,16 +108,16 @@ static enum outcome run_spawned(struct session *session)
 
     task->application = (uint32_t)strtoul(numbers, &numbers, 10);
     world->origin.applications = (uint32_t)strtoul(numbers, &numbers, 10);
-    task->owes_init = strtoul(numbers, NULL, 10);
+    task->owes_init = strtoul(numbers, nullptr, 10);
     world->origin.has_parent = parent[0];
     world->origin.parent.step = (uint32_t)strtoul(parent, &parent, 10);
-    world->origin.parent.rank = (uint32_t)strtoul(parent, NULL, 10);
+    world->origin.parent.rank = (uint32_t)strtoul(parent, nullptr, 10);
     return OUTCOME_REPLY;
 }
 
 static enum outcome run_launched(struct session *session)
 {
-    struct letter letter = session_letter(session, POST_LAUNCHED, &(struct buffer){0});
+    struct letter letter = session_letter(session, POST_LAUNCHED, &(struct buffer){});
 
     letter.answer_box = POST_NOBODY;
     post_send(session->server->world->post, &letter);
@@ -140,7 +140,7 @@ enum outcome spawn_get_foreign(struct session *session, const char *name, const 
     if (is_known)
         post_send(world->post, &letter);
     buffer_release(body);
-    return is_known ? OUTCOME_PENDING : keys_reply_value(session, NULL);
+    return is_known ? OUTCOME_PENDING : keys_reply_value(session, nullptr);
 }
 
 static bool on_foreign_get(void *arg, struct letter *letter)
@@ -148,7 +148,7 @@ static bool on_foreign_get(void *arg, struct letter *letter)
     struct pmi_server *server = arg;
     const char *value = server->store.bytes
                             ? store_get(&server->store, STORE_STEP, reader_string(&letter->body))
-                            : NULL;
+                            : nullptr;
     const struct letter answer =
         letter_answer(letter, value ? POST_OK : POST_MISSING, value, value ? strlen(value) + 1 : 0);
 
@@ -162,7 +162,7 @@ void spawn_serve(struct pmi_server *server)
 
 const struct command spawn_commands[] = {
     {{"spawn", "spawn"}, "spawn_result", run_spawn, hear_spawn},
-    {{NULL, "spawned"}, NULL, run_spawned, NULL},
-    {{NULL, "launched"}, NULL, run_launched, NULL},
-    {{NULL, NULL}, NULL, NULL, NULL},
+    {{nullptr, "spawned"}, nullptr, run_spawned, nullptr},
+    {{nullptr, "launched"}, nullptr, run_launched, nullptr},
+    {{nullptr, nullptr}, nullptr, nullptr, nullptr},
 };

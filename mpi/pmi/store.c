@@ -39,11 +39,11 @@ static char *reach(struct store *store, uint32_t place)
         char *bytes = mremap(store->bytes, store->mapped, wanted, MREMAP_MAYMOVE);
 
         if (bytes == MAP_FAILED)
-            return NULL;
+            return nullptr;
         store->bytes = bytes;
         store->mapped = wanted;
     }
-    return store->bytes + place;
+    return store->bytes + place; /* NOLINT(*.NullPointerArithm): mremap never gives null */
 }
 
 static struct table *table_at(const struct store *store, uint32_t place)
@@ -61,18 +61,18 @@ static uint32_t hash(char shelf, const char *key)
     return sum ^ sum >> 15;
 }
 
-/* Returns the key's record, or NULL and the free slot where it belongs. */
+/* Returns the key's record, or nullptr and the free slot where it belongs. */
 static const char *probe(struct store *store, uint32_t table, char shelf, const char *key,
                          uint32_t *slot)
 {
     if (!reach(store, table))
-        return NULL;
+        return nullptr;
 
     uint32_t mask = table_at(store, table)->slot_count - 1;
 
     for (*slot = hash(shelf, key) & mask;; *slot = (*slot + 1) & mask) {
         uint32_t place = atomic_load(&table_at(store, table)->slots[*slot]);
-        const char *record = place ? reach(store, place) : NULL;
+        const char *record = place ? reach(store, place) : nullptr;
 
         if (!record || (record[0] == shelf && strcmp(record + 1, key) == 0))
             return record;
@@ -85,7 +85,7 @@ const char *store_get(struct store *store, enum store_shelf shelf, const char *k
     const char *record =
         probe(store, atomic_load(&header_of(store)->table), (char)shelf, key, &slot);
 
-    return record ? record + strlen(record) + 1 : NULL;
+    return record ? record + strlen(record) + 1 : nullptr;
 }
 
 const char *store_next(struct store *store, enum store_shelf shelf, uint32_t *cursor)
@@ -94,12 +94,12 @@ const char *store_next(struct store *store, enum store_shelf shelf, uint32_t *cu
 
     while (reach(store, table) && *cursor < table_at(store, table)->slot_count) {
         uint32_t place = atomic_load(&table_at(store, table)->slots[(*cursor)++]);
-        const char *record = place ? reach(store, place) : NULL;
+        const char *record = place ? reach(store, place) : nullptr;
 
         if (record && record[0] == (char)shelf)
             return record + 1;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Returns 0 if there is no room. */
@@ -163,7 +163,7 @@ int store_put(struct store *store, enum store_shelf shelf, const char *key, cons
 
 static int map(struct store *store, int fd, size_t size, int protection)
 {
-    char *bytes = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
+    char *bytes = mmap(nullptr, size, protection, MAP_SHARED, fd, 0);
 
     if (bytes == MAP_FAILED) {
         close(fd);
@@ -199,5 +199,5 @@ void store_close(struct store *store)
         return;
     munmap(store->bytes, store->mapped);
     close(store->fd);
-    store->bytes = NULL;
+    store->bytes = nullptr;
 }

@@ -6,7 +6,6 @@
 #ifndef RIGGING_PMI_STORE_H
 #define RIGGING_PMI_STORE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,7 +21,7 @@ enum store_shelf {
 
 struct store {
     int fd;
-    char *bytes; /* NULL unless it is open */
+    char *bytes; /* nullptr unless it is open */
     size_t mapped;
 };
 
@@ -34,10 +33,10 @@ void store_close(struct store *store);
 /* Returns -1 if it is full. */
 int store_put(struct store *store, enum store_shelf shelf, const char *key, const char *value);
 
-/* NULL if it is not there. Texts last until the next call, which may move a reader's mapping. */
+/* nullptr if it is not there. Texts last until the next call, which may move a reader's mapping. */
 const char *store_get(struct store *store, enum store_shelf shelf, const char *key);
 
-/* The next key, followed in memory by its value, or NULL. The cursor starts at 0. */
+/* The next key, followed in memory by its value, or nullptr. The cursor starts at 0. */
 const char *store_next(struct store *store, enum store_shelf shelf, uint32_t *cursor);
 
 #endif

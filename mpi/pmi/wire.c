@@ -31,7 +31,7 @@ static bool takes_rest_of_line(const char *key)
 static const char *take_v1_value(const char *at, const char *end, const char *key,
                                  struct pmi_message *message)
 {
-    const char *space = takes_rest_of_line(key) ? NULL : memchr(at, ' ', (size_t)(end - at));
+    const char *space = takes_rest_of_line(key) ? nullptr : memchr(at, ' ', (size_t)(end - at));
 
     keep(message, at, (size_t)((space ? space : end) - at));
     for (at = space ? space : end; at < end && *at == ' ';)
@@ -41,7 +41,7 @@ static const char *take_v1_value(const char *at, const char *end, const char *ke
 
 static const char *take_v2_value(const char *at, const char *end, struct pmi_message *message)
 {
-    const char *stop = NULL;
+    const char *stop = nullptr;
 
     while ((stop = memchr(at, ';', (size_t)(end - at))) && stop + 1 < end && stop[1] == ';') {
         keep(message, at, (size_t)(stop + 1 - at));
@@ -49,7 +49,7 @@ static const char *take_v2_value(const char *at, const char *end, struct pmi_mes
         at = stop + 2;
     }
     if (!stop)
-        return NULL;
+        return nullptr;
     keep(message, at, (size_t)(stop - at));
     return stop + 1;
 }
@@ -89,7 +89,7 @@ static const char *spawn_field_equals(const char *line, const char *end)
         if (*at == '=')
             return at;
     }
-    return NULL;
+    return nullptr;
 }
 
 static ssize_t parse_spawn(const char *bytes, size_t length, struct pmi_message *message)
@@ -104,7 +104,7 @@ static ssize_t parse_spawn(const char *bytes, size_t length, struct pmi_message 
         return -1;
     message->length = 0;
     keep(message, "cmd\0spawn", sizeof("cmd\0spawn") - 1);
-    for (const char *end = NULL; at <= last; at = end + 1) {
+    for (const char *end = nullptr; at <= last; at = end + 1) {
         end = rawmemchr(at, '\n');
 
         const char *equals = spawn_field_equals(at, end);
@@ -157,7 +157,7 @@ const char *pmi_wire_field(const struct pmi_message *message, const char *key)
             return value;
         at = value + strlen(value) + 1;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void append(struct pmi_draft *draft, const char *text, size_t length)
@@ -185,7 +185,8 @@ void pmi_wire_put(struct pmi_draft *draft, const char *key, const char *value)
     append(draft, key, strlen(key));
     append(draft, "=", 1);
     draft->is_spoilt |= !draft->is_v2 && strchr(value, '\n');
-    for (const char *stop = NULL; draft->is_v2 && (stop = strchr(value, ';')); value = stop + 1) {
+    for (const char *stop = nullptr; draft->is_v2 && (stop = strchr(value, ';'));
+         value = stop + 1) {
         append(draft, value, (size_t)(stop - value));
         append(draft, ";;", 2);
     }

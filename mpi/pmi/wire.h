@@ -6,7 +6,6 @@
 #ifndef RIGGING_PMI_WIRE_H
 #define RIGGING_PMI_WIRE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -27,7 +26,7 @@ struct pmi_message {
 /* Read the first message. Returns its length, 0 if it is not all there, or -1 if it is not one. */
 ssize_t pmi_wire_parse(const char *bytes, size_t length, struct pmi_message *message);
 
-/* The first value with this key, or NULL. */
+/* The first value with this key, or nullptr. */
 const char *pmi_wire_field(const struct pmi_message *message, const char *key);
 
 struct pmi_draft {

@@ -32,7 +32,7 @@ struct liaison {
     struct event *first_call;
     bool is_wanted;
     bool is_early;                  /* the ranks wait for it */
-    struct buffer *store_variables; /* NULL until the host is ready */
+    struct buffer *store_variables; /* nullptr until the host is ready */
     pid_t host;                     /* 0 until it is started, and -1 if it is gone */
     struct stream *stream;          /* while it runs */
     bool *is_open;                  /* by local rank */
@@ -72,7 +72,8 @@ static bool hear_of_rank(struct liaison *liaison, enum parley_type type, struct 
         world->tasks[local].owes_init = false;
         world->boots(world->arg, local);
         stopwatch_mark(world->stopwatch, STOPWATCH_CALLED);
-        coll_enter(world->coll, local, &(struct pattern_call){.kind = PATTERN_PMIX_INIT}, NULL, 0);
+        coll_enter(world->coll, local, &(struct pattern_call){.kind = PATTERN_PMIX_INIT}, nullptr,
+                   0);
     }
     return true;
 }
@@ -116,7 +117,7 @@ static int dismiss_host(struct liaison *liaison)
     pid_t host = liaison->host;
 
     stream_destroy(liaison->stream);
-    liaison->stream = NULL;
+    liaison->stream = nullptr;
     liaison->host = -1;
     return helper_collect(host, PARTING_TIMEOUT_MS);
 }
@@ -201,7 +202,7 @@ void liaison_resume(struct liaison *liaison)
         start_host(liaison);
 }
 
-static void want_host(EVENT_UNUSED, void *arg)
+static void want_host(int, short, void *arg)
 {
     struct liaison *liaison = arg;
     struct world *world = liaison->world;
@@ -233,8 +234,8 @@ static bool on_letter(void *arg, struct letter *letter)
     struct buffer *message = letter_encode(letter);
 
     if (liaison->host == 0) {
-        liaison->letters = must_have(
-            reallocarray(liaison->letters, liaison->letter_count + 1, sizeof(struct buffer *)));
+        liaison->letters =
+            must_grow(liaison->letters, liaison->letter_count, sizeof(struct buffer *));
         liaison->letters[liaison->letter_count++] = message;
         return true;
     }
@@ -258,11 +259,10 @@ static bool on_gone(void *arg, int link, struct reader *body)
 }
 
 static void on_complete(void *arg, enum pattern_kind kind, struct buffer *result,
-                        const struct span *spans)
+                        const struct span *)
 {
     struct liaison *liaison = arg;
 
-    (void)spans;
     if (kind == PATTERN_PMIX_FENCE && liaison->stream)
         stream_send_frame(liaison->stream, PARLEY_FENCED, result);
 }
@@ -338,7 +338,7 @@ struct liaison *liaison_create(struct world *world, struct error *err)
     int listener = listen_on_loopback(err);
 
     if (listener < 0)
-        return NULL;
+        return nullptr;
 
     struct liaison *liaison = must_allocate(1, sizeof(*liaison));
 

@@ -4,9 +4,9 @@
 
 #include "mpi/world/world.h"
 
-/* Returns NULL if it cannot listen. */
+/* Returns nullptr if it cannot listen. */
 struct liaison *liaison_create(struct world *world, struct error *err);
-void liaison_destroy(struct liaison *liaison); /* accepts NULL */
+void liaison_destroy(struct liaison *liaison); /* accepts nullptr */
 
 void liaison_put_environment(const struct liaison *liaison, uint32_t local,
                              struct buffer *environment);

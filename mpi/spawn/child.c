@@ -4,22 +4,20 @@
  */
 #include "common/error.h"
 #include "common/must.h"
+#include "common/program.h"
 #include "mpi/pmi/client/caller.h"
 #include "mpi/spawn/plan.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     EXIT_CANNOT_RUN = 127
 };
 
-__attribute__((noreturn)) static void give_up(const char *what, const char *name,
-                                              const char *remedy)
+[[noreturn]] static void give_up(const char *what, const char *name, const char *remedy)
 {
     struct error err;
 
@@ -29,16 +27,11 @@ __attribute__((noreturn)) static void give_up(const char *what, const char *name
 
 static bool is_program(const char *file, char found[PATH_MAX])
 {
-    struct stat status;
-
-    if (access(file, X_OK) < 0 || stat(file, &status) < 0)
-        return false;
-    errno = EISDIR;
-    if (S_ISDIR(status.st_mode))
+    if (!program_is(file, X_OK))
         return false;
 
     /* Not realpath: a program may care for its own name. */
-    char *directory = file[0] == '/' ? NULL : getcwd(NULL, 0);
+    char *directory = file[0] == '/' ? nullptr : getcwd(nullptr, 0);
     int length =
         snprintf(found, PATH_MAX, "%s%s%s", directory ? directory : "", directory ? "/" : "", file);
 
@@ -50,13 +43,7 @@ static bool search(const char *name, const char *path, char found[PATH_MAX])
 {
     char file[PATH_MAX];
 
-    for (size_t length = 0; path && *path; path += length + (path[length] == ':')) {
-        length = strcspn(path, ":");
-        snprintf(file, sizeof(file), "%.*s/%s", (int)length, path, name);
-        if (is_program(file, found))
-            return true;
-    }
-    return false;
+    return program_search(name, path, X_OK, file) && is_program(file, found);
 }
 
 /* A relative name is tried in wdir, and then in the caller's directory. */
@@ -70,7 +57,7 @@ static void prepare(struct reader plan, struct reader command, char program[PATH
 
     struct reader settings = command;
 
-    for (const char *setting = NULL; (setting = plan_next(&settings, PLAN_VARIABLE_SET));)
+    for (const char *setting = nullptr; (setting = plan_next(&settings, PLAN_VARIABLE_SET));)
         putenv((char *)setting);
     if (home && chdir(home) < 0 && !(wdir && wdir[0] == '/'))
         give_up("enter", home, "Give a wdir that the node has");
@@ -80,7 +67,7 @@ static void prepare(struct reader plan, struct reader command, char program[PATH
     if (wdir && chdir(wdir) < 0)
         give_up("enter", wdir, "Give a wdir that the node has");
 
-    char *here = getcwd(NULL, 0);
+    char *here = getcwd(nullptr, 0);
 
     if (here)
         setenv("PWD", here, true);
@@ -97,7 +84,7 @@ static void prepare(struct reader plan, struct reader command, char program[PATH
 /* An MPI's parent waits for its children at a port that it gives them. */
 static bool is_awaited(struct reader plan)
 {
-    for (const char *key = NULL; (key = plan_next(&plan, PLAN_KEY));) {
+    for (const char *key = nullptr; (key = plan_next(&plan, PLAN_KEY));) {
         if (strcmp(key, "PARENT_ROOT_PORT_NAME") == 0)
             return true;
     }
@@ -111,13 +98,14 @@ static int meet_siblings(struct reader plan, uint32_t application, uint32_t appl
     char numbers[32];
 
     snprintf(numbers, sizeof(numbers), "%u %u %d", application, applications, is_awaited(plan));
-    if (caller_ask("spawned", CALLER_LIST("numbers", numbers, "parent", parent), NULL, NULL) < 0)
+    if (caller_ask("spawned", CALLER_LIST("numbers", numbers, "parent", parent), nullptr, nullptr) <
+        0)
         return -1;
-    for (const char *key = NULL; is_first && (key = plan_next(&plan, PLAN_KEY));) {
+    for (const char *key = nullptr; is_first && (key = plan_next(&plan, PLAN_KEY));) {
         if (caller_put(STORE_STEP, key, plan_next(&plan, PLAN_VALUE)) < 0)
             return -1;
     }
-    if (caller_fence() < 0 || (is_first && caller_ask("launched", NULL, NULL, NULL) < 0))
+    if (caller_fence() < 0 || (is_first && caller_ask("launched", nullptr, nullptr, nullptr) < 0))
         return -1;
     if (parent)
         setenv("PMI_SPAWNED", "1", true);
@@ -135,7 +123,7 @@ int main(void)
 
     const struct buffer *words = plan_from_text(text);
     const struct reader plan = reader_of(words->data, words->length);
-    struct reader own = {0};
+    struct reader own = {};
     struct plan_command command;
     uint32_t application = 0;
     uint32_t count = 0;
@@ -158,7 +146,7 @@ int main(void)
 
     for (char **next = argv; (*next = (char *)plan_next(&own, PLAN_ARGUMENT));)
         next++;
-    execvp(program, argv);
+    execvp(program, argv); /* NOLINT(*.GenericTaint): the user's own command, run as the user */
     fprintf(stderr, "rigging: spawn cannot run '%s': %m\n", program);
     _exit(EXIT_CANNOT_RUN);
 }

@@ -28,7 +28,7 @@ struct child {
     struct letter request;
     int plan; /* srig empties the file if it has said that CPUs are shared */
     pid_t srun;
-    struct event *exit; /* NULL once that is collected */
+    struct event *exit; /* nullptr once that is collected */
     struct event *timer;
     int status;
     bool is_launched;
@@ -69,7 +69,7 @@ static void collect(struct child *child)
 {
     child->status = helper_collect(child->srun, 0);
     watch_close(child->exit);
-    child->exit = NULL;
+    child->exit = nullptr;
 }
 
 static void discard(struct child *child)
@@ -104,7 +104,7 @@ static void conclude(struct child *child)
     family->ops->changed(family->arg);
 }
 
-static void on_exited(EVENT_UNUSED, void *arg)
+static void on_exited(int, short, void *arg)
 {
     struct child *child = arg;
 
@@ -112,7 +112,7 @@ static void on_exited(EVENT_UNUSED, void *arg)
     timer_start(child->timer, child->took_leave ? 0 : FAREWELL_MS);
 }
 
-static void on_timer(EVENT_UNUSED, void *arg)
+static void on_timer(int, short, void *arg)
 {
     struct child *child = arg;
 
@@ -229,7 +229,7 @@ bool family_has_children(const struct family *family)
 
 void family_end(struct family *family)
 {
-    struct child *child = NULL;
+    struct child *child = nullptr;
 
     family->is_ending = true;
     LIST_FOREACH (child, &family->children, entry) {
@@ -254,7 +254,7 @@ struct family *family_create(const struct family_parts *parts, const struct fami
 
     uint32_t parents_srun = (uint32_t)strtoul(ticket, &ticket, 10);
 
-    family->own_id = (uint32_t)strtoul(ticket, NULL, 10);
+    family->own_id = (uint32_t)strtoul(ticket, nullptr, 10);
     if (family->has_parent)
         switchboard_dial(parts->switchboard, family->parent_step, parents_srun, "127.0.0.1");
     post_subscribe(parts->post, POST_SPAWN, on_spawn, family);
@@ -265,7 +265,8 @@ struct family *family_create(const struct family_parts *parts, const struct fami
 
 void family_destroy(struct family *family)
 {
-    for (struct child *child = LIST_FIRST(&family->children), *next = NULL; child; child = next) {
+    for (struct child *child = LIST_FIRST(&family->children), *next = nullptr; child;
+         child = next) {
         next = LIST_NEXT(child, entry);
         discard(child);
     }

@@ -18,7 +18,7 @@ static char *take_entry(char **rest)
 
     for (; *at && (*at != ',' || is_in_range); at++)
         is_in_range = *at == '[' || (is_in_range && *at != ']');
-    *rest = *at ? at + 1 : NULL;
+    *rest = *at ? at + 1 : nullptr;
     *at = '\0';
     return entry + strspn(entry, SPACE);
 }

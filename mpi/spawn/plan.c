@@ -36,7 +36,7 @@ const char *plan_next(struct reader *words, enum plan_word word)
         if (text[0] == (char)word)
             return text + 1;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *plan_find(struct reader words, enum plan_word word)
@@ -79,7 +79,7 @@ struct buffer *plan_from_text(const char *text)
 {
     struct buffer *words = buffer_create();
 
-    for (char *colon = NULL;;) {
+    for (char *colon = nullptr;;) {
         size_t length = strtoul(text, &colon, 10);
 
         if (*colon != ':' || strnlen(colon + 1, length) < length)
@@ -101,12 +101,12 @@ bool plan_is_steps_own(const char *variable)
 {
     static const char *const always[] = {"SLURM_JOB_NUM_NODES=", "SLURM_RIGGING_TICKET",
                                          "HWLOC_XMLFILE=/dev/shm/rigging.",
-                                         "HWLOC_PLUGINS_PATH=/dev/shm/rigging.", NULL};
+                                         "HWLOC_PLUGINS_PATH=/dev/shm/rigging.", nullptr};
     static const char *const jobs[] = {"SLURM_JOB_",          "SLURM_SUBMIT_", "SLURM_ARRAY_",
                                        "SLURM_CLUSTER_NAME=", "SLURM_JWT=",    "SLURM_RIGGING_",
-                                       "SLURM_SPANK",         "PMIX_MCA_",     NULL};
+                                       "SLURM_SPANK",         "PMIX_MCA_",     nullptr};
     static const char *const steps[] = {"SLURM_", "SLURMD_", "SRUN_",         "PMI_",
-                                        "PMIX_",  "MPIRUN_", "RIGGING_PMGR_", NULL};
+                                        "PMIX_",  "MPIRUN_", "RIGGING_PMGR_", nullptr};
 
     return begins_with_any(variable, always) ||
            (!begins_with_any(variable, jobs) && begins_with_any(variable, steps));

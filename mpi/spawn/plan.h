@@ -48,7 +48,7 @@ void plan_put(struct buffer *plan, enum plan_word word, const char *text);
 /* An MPI info key. One that is not known is left out. */
 void plan_put_info(struct buffer *plan, const char *key, const char *value);
 
-/* The next such word, or NULL. This moves past it. */
+/* The next such word, or nullptr. This moves past it. */
 const char *plan_next(struct reader *words, enum plan_word word);
 const char *plan_find(struct reader words, enum plan_word word);
 

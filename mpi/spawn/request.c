@@ -11,7 +11,7 @@
 static void put_surroundings(struct buffer *plan, pid_t pid)
 {
     char directory[PATH_MAX] = "";
-    char *variable = NULL;
+    char *variable = nullptr;
     size_t size = 0;
     char path[32];
 

@@ -43,7 +43,7 @@ char *auth_sign(const struct auth *auth, const struct auth_claim *claim, struct 
 {
     munge_ctx_t munge = open_munge(auth);
     struct buffer *payload = encode_claim(auth, claim);
-    char *credential = NULL;
+    char *credential = nullptr;
 
     munge_ctx_set(munge, MUNGE_OPT_UID_RESTRICTION, geteuid());
     munge_err_t status = munge_encode(&credential, munge, payload->data, (int)payload->length);
@@ -73,11 +73,11 @@ int auth_verify(const struct auth *auth, const char *credential, struct auth_cla
                 struct error *err)
 {
     munge_ctx_t munge = open_munge(auth);
-    void *payload = NULL;
+    void *payload = nullptr;
     int length = 0;
     uid_t uid = 0;
     int result = 0;
-    munge_err_t status = munge_decode(credential, munge, &payload, &length, &uid, NULL);
+    munge_err_t status = munge_decode(credential, munge, &payload, &length, &uid, nullptr);
 
     if (status != EMUNGE_SUCCESS)
         result = munge_failed(munge, status, err);

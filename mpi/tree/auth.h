@@ -30,7 +30,7 @@ struct auth_claim {
     uint8_t nonce[AUTH_NONCE_LENGTH];
 };
 
-/* Returns a credential for the caller to free, or NULL. */
+/* Returns a credential for the caller to free, or nullptr. */
 char *auth_sign(const struct auth *auth, const struct auth_claim *claim, struct error *err);
 
 /* Check a credential against the claim. A caller's nonce is not compared but stored in it. */

@@ -60,7 +60,7 @@ struct doorbell *doorbell_listen(struct event_base *base, const struct doorbell_
         listener = net_listen((struct net_ports){port, port}, &doorbell->why);
     if (listener < 0) {
         free(doorbell);
-        return NULL;
+        return nullptr;
     }
     doorbell->lobby = lobby_create(base, &doorbell->auth, listener, handler, arg);
     return doorbell;
@@ -71,7 +71,7 @@ static void hang_up_except(struct doorbell *doorbell, const struct link *kept)
     for (uint32_t try = 0; try < doorbell->dialled; try++) {
         if (doorbell->links[try] != kept)
             link_destroy(doorbell->links[try]);
-        doorbell->links[try] = NULL;
+        doorbell->links[try] = nullptr;
     }
 }
 
@@ -81,7 +81,7 @@ static void on_opened(void *arg, struct link *link)
 
     event_del(doorbell->timer);
     hang_up_except(doorbell, link);
-    doorbell->answer(doorbell->arg, link, NULL);
+    doorbell->answer(doorbell->arg, link, nullptr);
 }
 
 static void dial(struct doorbell *doorbell, uint32_t tries);
@@ -95,12 +95,12 @@ static void on_refused(void *arg, struct link *link, const char *why)
                   why);
     for (uint32_t try = 0; try < doorbell->dialled; try++) {
         if (doorbell->links[try] == link)
-            doorbell->links[try] = NULL;
+            doorbell->links[try] = nullptr;
     }
     link_destroy(link);
     dial(doorbell, TRIES);
     if (++doorbell->refused == doorbell->dialled)
-        doorbell->answer(doorbell->arg, NULL, doorbell->why.text);
+        doorbell->answer(doorbell->arg, nullptr, doorbell->why.text);
 }
 
 static void dial(struct doorbell *doorbell, uint32_t tries)
@@ -113,7 +113,7 @@ static void dial(struct doorbell *doorbell, uint32_t tries)
             link_dial(doorbell->base, &doorbell->auth, &doorbell->address, &ops, doorbell);
 }
 
-static void on_timer(EVENT_UNUSED, void *doorbell)
+static void on_timer(int, short, void *doorbell)
 {
     dial(doorbell, TRIES);
 }
@@ -136,7 +136,7 @@ void doorbell_destroy(struct doorbell *doorbell)
 {
     if (!doorbell)
         return;
-    hang_up_except(doorbell, NULL);
+    hang_up_except(doorbell, nullptr);
     lobby_destroy(doorbell->lobby);
     if (doorbell->timer)
         event_free(doorbell->timer);

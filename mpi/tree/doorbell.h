@@ -15,19 +15,19 @@ struct doorbell_place {
     uint32_t step;
 };
 
-/* Returns NULL if no port is free. */
+/* Returns nullptr if no port is free. */
 struct doorbell *doorbell_listen(struct event_base *base, const struct doorbell_place *place,
                                  lobby_handler *handler, void *arg);
 
 /*
- * The host is a numeric address. The callback gets an open link to hand over, or NULL and why not;
- * it may destroy the doorbell in that case.
+ * The host is a numeric address. The callback gets an open link to hand over, or nullptr and why
+ * not; it may destroy the doorbell in that case.
  */
 typedef void doorbell_answer(void *arg, struct link *link, const char *why);
 struct doorbell *doorbell_ring(struct event_base *base, const struct doorbell_place *place,
                                const char *host, doorbell_answer *answer, void *arg);
 
-/* Destroy the links that came of it first. Accepts NULL. */
+/* Destroy the links that came of it first. Accepts nullptr. */
 void doorbell_destroy(struct doorbell *doorbell);
 
 #endif

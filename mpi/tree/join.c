@@ -44,7 +44,7 @@ static void on_opened(void *arg, struct link *link)
     struct join *join = arg;
 
     if (join->placed) {
-        join->link = NULL;
+        join->link = nullptr;
         join->ops->joined(join->arg, &join->terms, link);
         return;
     }
@@ -72,7 +72,7 @@ static void on_closed(void *arg, struct link *link, const char *why)
               join->placed ? "its parent agent" : "srun", join->callee.host, join->callee.port,
               why);
     link_destroy(link);
-    join->link = NULL;
+    join->link = nullptr;
     join->ops->failed(join->arg, &err);
 }
 
@@ -174,5 +174,5 @@ bool join_desk_place(struct join_desk *desk, struct link *link, struct reader *b
 void join_desk_clear(struct join_desk *desk)
 {
     free(desk->addresses);
-    desk->addresses = NULL;
+    desk->addresses = nullptr;
 }

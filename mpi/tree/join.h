@@ -37,7 +37,7 @@ struct join_ops {
 
 struct join *join_start(struct event_base *base, const struct auth *auth,
                         const struct join_request *request, const struct join_ops *ops, void *arg);
-void join_destroy(struct join *join); /* accepts NULL */
+void join_destroy(struct join *join); /* accepts nullptr */
 
 /* The root's side. Zero it, then set the terms; the first node to call supplies the step's size. */
 

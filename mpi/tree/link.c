@@ -17,7 +17,7 @@ struct link {
     const struct auth *auth;
     const struct link_ops *ops;
     void *arg;
-    struct stream *stream; /* NULL between attempts to dial */
+    struct stream *stream; /* nullptr between attempts to dial */
     struct event *timer;   /* the next attempt, or the deadline for handing over */
     enum auth_side side;
     struct auth_claim claim;
@@ -79,7 +79,7 @@ void link_send(struct link *link, enum message_type type, struct buffer *body)
 
 void link_send_empty(struct link *link, enum message_type type)
 {
-    link_send(link, type, &(struct buffer){0});
+    link_send(link, type, &(struct buffer){});
 }
 
 void link_send_text(struct link *link, enum message_type type, const char *text)
@@ -152,7 +152,7 @@ static void on_stream_end(struct link *link)
     /* A listener that is flooded with strangers drops some callers unheard. */
     if (!link->open && link->side == AUTH_CALLER && link->attempts < DIAL_ATTEMPTS) {
         stream_destroy(link->stream);
-        link->stream = NULL;
+        link->stream = nullptr;
         timer_start(link->timer, REDIAL_MS);
         return;
     }
@@ -191,7 +191,7 @@ static int dial(struct link *link, struct error *err)
     return send_credential(link, err);
 }
 
-static void on_timer(EVENT_UNUSED, void *arg)
+static void on_timer(int, short, void *arg)
 {
     struct link *link = arg;
     struct error err;

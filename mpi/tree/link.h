@@ -18,7 +18,7 @@ struct link;
 
 /* Called only from the loop. Any of them may destroy the link, or hand it over. */
 struct link_ops {
-    void (*opened)(void *arg, struct link *link); /* the peer is authenticated; may be NULL */
+    void (*opened)(void *arg, struct link *link); /* the peer is authenticated; may be nullptr */
     void (*message)(void *arg, struct link *link, uint32_t type, struct reader *body);
     void (*closed)(void *arg, struct link *link, const char *why); /* must destroy the link */
 };
@@ -29,7 +29,7 @@ struct link *link_dial(struct event_base *base, const struct auth *auth,
 struct link *link_answer(struct event_base *base, const struct auth *auth, int fd,
                          const struct link_ops *ops, void *arg);
 
-void link_destroy(struct link *link); /* accepts NULL */
+void link_destroy(struct link *link); /* accepts nullptr */
 
 /* Give a link that was just dialled longer to open. */
 void link_allow(struct link *link, uint32_t more_ms);

@@ -26,7 +26,7 @@ struct lobby {
     const struct auth *auth;
     lobby_handler *handler;
     void *arg;
-    struct event *calls; /* NULL once closed */
+    struct event *calls; /* nullptr once closed */
     struct event *resume;
     struct guests strangers;
     struct guests known;
@@ -49,11 +49,10 @@ static void dismiss(struct guest *guest)
     free(guest);
 }
 
-static void on_opened(void *arg, struct link *link)
+static void on_opened(void *arg, struct link *)
 {
     struct guest *guest = arg;
 
-    (void)link;
     unlist(guest);
     guest->known = true;
     TAILQ_INSERT_TAIL(&guest->lobby->known, guest, entry);
@@ -64,26 +63,23 @@ static void on_message(void *arg, struct link *link, uint32_t type, struct reade
     struct guest *guest = arg;
 
     if (guest->lobby->handler(guest->lobby->arg, link, type, body)) {
-        guest->link = NULL;
+        guest->link = nullptr;
         dismiss(guest);
     }
 }
 
-static void on_closed(void *arg, struct link *link, const char *why)
+static void on_closed(void *arg, struct link *, const char *)
 {
-    (void)link;
-    (void)why;
     dismiss(arg);
 }
 
 /* One caller per pass of the loop, so that each is heard before many more are let in. */
-static void on_call(int listener, short what, void *arg)
+static void on_call(int listener, short, void *arg)
 {
     static const struct link_ops ops = {on_opened, on_message, on_closed};
     struct lobby *lobby = arg;
-    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
-    (void)what;
     if (fd < 0) {
         if (errno == EMFILE || errno == ENFILE) {
             event_del(lobby->calls);
@@ -101,12 +97,12 @@ static void on_call(int listener, short what, void *arg)
         dismiss(TAILQ_FIRST(&lobby->strangers));
 }
 
-static void on_resume(EVENT_UNUSED, void *arg)
+static void on_resume(int, short, void *arg)
 {
     struct lobby *lobby = arg;
 
     if (lobby->calls)
-        must_succeed(event_add(lobby->calls, NULL));
+        must_succeed(event_add(lobby->calls, nullptr));
 }
 
 struct lobby *lobby_create(struct event_base *base, const struct auth *auth, int listener,
@@ -128,12 +124,12 @@ void lobby_close(struct lobby *lobby)
     if (lobby->calls)
         shutdown(event_get_fd(lobby->calls), SHUT_RD);
     watch_close(lobby->calls);
-    lobby->calls = NULL;
+    lobby->calls = nullptr;
 }
 
 static void dismiss_all(struct guests *guests)
 {
-    for (struct guest *guest = TAILQ_FIRST(guests), *next = NULL; guest; guest = next) {
+    for (struct guest *guest = TAILQ_FIRST(guests), *next = nullptr; guest; guest = next) {
         next = TAILQ_NEXT(guest, entry);
         dismiss(guest);
     }

@@ -14,6 +14,6 @@ struct lobby *lobby_create(struct event_base *base, const struct auth *auth, int
 /* Stop listening. Callers already here are still heard. */
 void lobby_close(struct lobby *lobby);
 
-void lobby_destroy(struct lobby *lobby); /* accepts NULL */
+void lobby_destroy(struct lobby *lobby); /* accepts nullptr */
 
 #endif

@@ -30,7 +30,7 @@ struct mesh {
     bool said_goodbye;
 };
 
-/* why is NULL for an orderly parting. */
+/* why is nullptr for an orderly parting. */
 static void part_with(struct peer *peer, const char *why)
 {
     struct mesh *mesh = peer->mesh;
@@ -38,31 +38,29 @@ static void part_with(struct peer *peer, const char *why)
     if (why)
         tree_lost(mesh->tree, peer->index, why);
     link_destroy(peer->link);
-    peer->link = NULL;
+    peer->link = nullptr;
     if (peer->index != TREE_PARENT)
         mesh->children_left++;
     mesh->ops->changed(mesh->arg);
 }
 
-static void on_message(void *arg, struct link *link, uint32_t type, struct reader *body)
+static void on_message(void *arg, struct link *, uint32_t type, struct reader *body)
 {
     struct peer *peer = arg;
 
-    (void)link;
     if (type == MESSAGE_GOODBYE && peer->index != TREE_PARENT) {
         tree_parted(peer->mesh->tree, peer->index);
-        part_with(peer, NULL);
+        part_with(peer, nullptr);
     } else if (type != MESSAGE_BEAT) {
         tree_receive(peer->mesh->tree, peer->index, type, body);
     }
 }
 
-static void on_closed(void *arg, struct link *link, const char *why)
+static void on_closed(void *arg, struct link *, const char *why)
 {
     struct peer *peer = arg;
 
-    (void)link;
-    part_with(peer, peer->mesh->said_goodbye ? NULL : why);
+    part_with(peer, peer->mesh->said_goodbye ? nullptr : why);
 }
 
 static void take_link(struct peer *peer, struct link *link)
@@ -111,7 +109,7 @@ static void await_beat(struct mesh *mesh)
 }
 
 /* Counts beats and not the clock, so that time spent suspended is not held against a child. */
-static void on_beat(EVENT_UNUSED, void *arg)
+static void on_beat(int, short, void *arg)
 {
     struct mesh *mesh = arg;
 
@@ -200,7 +198,7 @@ size_t mesh_backlog(const struct mesh *mesh)
 
 bool mesh_has_parent(const struct mesh *mesh)
 {
-    return mesh->parent.link != NULL;
+    return mesh->parent.link != nullptr;
 }
 
 bool mesh_awaits_children(const struct mesh *mesh)

@@ -18,7 +18,7 @@ struct mesh_ops {
 
 struct mesh *mesh_create(struct event_base *base, const struct shape *shape,
                          uint32_t node_timeout_s, const struct mesh_ops *ops, void *arg);
-void mesh_destroy(struct mesh *mesh); /* accepts NULL */
+void mesh_destroy(struct mesh *mesh); /* accepts nullptr */
 
 struct tree *mesh_tree(const struct mesh *mesh);
 

@@ -3,7 +3,6 @@
 #include "common/must.h"
 #include "common/text.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,7 +15,6 @@ enum {
 struct roster {
     struct roster_node *nodes;
     uint32_t node_count;
-    uint32_t node_capacity;
     uint32_t rank_count;
 
     /* A hash table by rank, at most half full. Nodes enter it only when a look-up needs them. */
@@ -79,11 +77,7 @@ static uint32_t *copy_ranks(const uint32_t *ranks, uint32_t count)
 
 void roster_add(struct roster *roster, const struct roster_node *node)
 {
-    if (roster->node_count == roster->node_capacity) {
-        roster->node_capacity = 2 * roster->node_capacity + 1;
-        roster->nodes =
-            must_have(reallocarray(roster->nodes, roster->node_capacity, sizeof(*roster->nodes)));
-    }
+    roster->nodes = must_grow(roster->nodes, roster->node_count, sizeof(*roster->nodes));
 
     struct roster_node *copy = &roster->nodes[roster->node_count++];
 
@@ -123,11 +117,11 @@ static void seat_next_node(struct roster *roster)
 
 const struct roster_seat *roster_find(struct roster *roster, uint32_t rank)
 {
-    const struct roster_seat *seat = NULL;
+    const struct roster_seat *seat = nullptr;
 
     while ((seat = slot_of(roster, rank))->rank == VACANT) {
         if (roster->seated_nodes == roster->node_count)
-            return NULL;
+            return nullptr;
         seat_next_node(roster);
     }
     return seat;

@@ -28,7 +28,7 @@ uint32_t roster_node_count(const struct roster *roster);
 uint32_t roster_rank_count(const struct roster *roster);
 const struct roster_node *roster_node(const struct roster *roster, uint32_t index);
 
-/* NULL if the rank is not in the subtree, or not yet known. Lasts until the next look-up. */
+/* nullptr if the rank is not in the subtree, or not yet known. Lasts until the next look-up. */
 const struct roster_seat *roster_find(struct roster *roster, uint32_t rank);
 
 /* For messages: "rank 5 on n2", or "ranks 4,6-7 on n2". */

@@ -97,14 +97,14 @@ void tree_announce(struct tree *tree, const char *name, const uint32_t *ranks, u
 const struct roster_node *tree_node(const struct tree *tree, int link)
 {
     if (link == TREE_SELF)
-        return tree->announced ? roster_node(tree->roster, tree->self) : NULL;
+        return tree->announced ? roster_node(tree->roster, tree->self) : nullptr;
     for (uint32_t i = 0; i < roster_node_count(tree->roster); i++) {
         const struct roster_node *node = roster_node(tree->roster, i);
 
         if (node->via == link && node->hops == 1)
             return node;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool on_node(void *arg, int link, struct reader *body)
@@ -212,7 +212,7 @@ void tree_parted(struct tree *tree, int child)
     const struct subscription *subscription = &tree->types[MESSAGE_GOODBYE];
 
     if (subscription->handler)
-        subscription->handler(subscription->arg, child, &(struct reader){0});
+        subscription->handler(subscription->arg, child, &(struct reader){});
 }
 
 static void pass_through(struct tree *tree, int link, enum message_type type,

@@ -54,7 +54,8 @@ struct roster *tree_roster(const struct tree *tree);
 /* Make this node and its ranks known to every agent above. Call it once, before sending data. */
 void tree_announce(struct tree *tree, const char *name, const uint32_t *ranks, uint32_t count);
 
-/* This node as announced, or the node at the far end of a child's link. NULL if not yet known. */
+/* This node as announced, or the node at the far end of a child's link. nullptr if not yet known.
+ */
 const struct roster_node *tree_node(const struct tree *tree, int link);
 
 /* Messages of a type with no handler pass through: up from a child, down from the parent. */
@@ -68,8 +69,9 @@ void tree_send_down(struct tree *tree, enum message_type type, struct buffer *bo
 void tree_publish(struct tree *tree, enum message_type type, struct buffer *body);
 
 /* Fail the step, with a line that names the rank, the node, the cause and the remedy. */
+[[gnu::format(printf, 4, 5)]]
 void tree_fail(struct tree *tree, enum failure_kind kind, uint8_t exit_code, const char *format,
-               ...) __attribute__((format(printf, 4, 5)));
+               ...);
 
 /* Kill the ranks on this node and below. */
 void tree_end(struct tree *tree);

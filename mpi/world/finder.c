@@ -12,7 +12,7 @@
 
 int main(int argc, char *argv[])
 {
-    hwloc_topology_t topology = NULL;
+    hwloc_topology_t topology = nullptr;
     char draft[PATH_MAX];
 
     if (argc != 2 || hwloc_topology_init(&topology) < 0)
@@ -22,7 +22,7 @@ int main(int argc, char *argv[])
     hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
     if (hwloc_topology_load(topology) < 0 ||
-        hwloc_topology_allow(topology, NULL, NULL, HWLOC_ALLOW_FLAG_ALL) < 0 ||
+        hwloc_topology_allow(topology, nullptr, nullptr, HWLOC_ALLOW_FLAG_ALL) < 0 ||
         hwloc_topology_export_xml(topology, draft, FORMAT) < 0 || rename(draft, argv[1]) < 0)
         return EXIT_FAILURE;
     return EXIT_SUCCESS;

@@ -29,8 +29,8 @@ pid_t helper_start(const char *name, const char *argument, const int *fds, size_
 {
     static char *const environment[] = {(char *)"HOME=/nonexistent",
                                         (char *)"HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_xml_libxml",
-                                        NULL};
-    char *const argv[] = {(char *)name, (char *)argument, NULL};
+                                        nullptr};
+    char *const argv[] = {(char *)name, (char *)argument, nullptr};
     posix_spawn_file_actions_t files;
     char path[PATH_MAX];
     pid_t pid = -1;
@@ -46,7 +46,7 @@ pid_t helper_start(const char *name, const char *argument, const int *fds, size_
         posix_spawn_file_actions_adddup2(&files, spare + i, FIRST_FD + i);
     posix_spawn_file_actions_addclosefrom_np(&files, FIRST_FD + (int)fd_count);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    errno = posix_spawn(&pid, path, &files, NULL, argv, environment);
+    errno = posix_spawn(&pid, path, &files, nullptr, argv, environment);
     if (errno != 0)
         pid = error_set(err, "cannot start %s: %m. Ask your admin to check the installation", path);
     posix_spawn_file_actions_destroy(&files);
@@ -79,7 +79,7 @@ pid_t helper_start_srig(const char *command, const char *argument, const int std
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
-        execl(BIN_DIR "/srig", "srig", command, argument, NULL);
+        execl(BIN_DIR "/srig", "srig", command, argument, nullptr);
     dprintf(STDERR_FILENO,
             "rigging: cannot run " BIN_DIR "/srig: %m. Ask your admin to check the installation\n");
     _exit(EXIT_FAILURE);

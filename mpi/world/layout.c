@@ -77,7 +77,7 @@ struct layout *layout_decode(struct reader seats, uint32_t ranks)
     if (reader_finished(&seats) && seated == ranks && index_nodes(layout))
         return layout;
     layout_destroy(layout);
-    return NULL;
+    return nullptr;
 }
 
 void layout_destroy(struct layout *layout)

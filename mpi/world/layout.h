@@ -31,9 +31,9 @@ struct layout {
 
 void layout_put_seat(struct buffer *seats, const struct layout_node *node);
 
-/* Borrows the names. Returns NULL unless the seats hold each rank once. */
+/* Borrows the names. Returns nullptr unless the seats hold each rank once. */
 struct layout *layout_decode(struct reader seats, uint32_t ranks);
-void layout_destroy(struct layout *layout); /* accepts NULL */
+void layout_destroy(struct layout *layout); /* accepts nullptr */
 
 /* PMI's "(vector,(0,4,16))". Returns false if it does not fit. */
 bool layout_format_mapping(const struct layout *layout, char *out, size_t size);

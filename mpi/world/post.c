@@ -95,7 +95,7 @@ static void keep_receipt(struct post *post, const struct letter *request, int ch
 
 static void drop_receipt(struct post *post, struct receipt_key key)
 {
-    struct receipt *receipt = NULL;
+    struct receipt *receipt = nullptr;
 
     HASH_FIND(hh, post->receipts, &key, sizeof(key), receipt);
     if (receipt)
@@ -103,13 +103,12 @@ static void drop_receipt(struct post *post, struct receipt_key key)
     free(receipt);
 }
 
-static bool on_goodbye(void *arg, int child, struct reader *unused)
+static bool on_goodbye(void *arg, int child, struct reader *)
 {
     struct post *post = arg;
 
-    (void)unused;
     post->has_left[child] = true;
-    for (struct receipt *it = post->receipts, *next = NULL; it; it = next) {
+    for (struct receipt *it = post->receipts, *next = nullptr; it; it = next) {
         const struct letter answer = {it->key.asker, it->key.box, it->addressee, .id = it->key.id,
                                       .status = POST_MISSING};
 
@@ -141,7 +140,7 @@ bool post_send(struct post *post, const struct letter *letter)
     if (tree_shape(post->tree)->position == SHAPE_ROOT && link == TREE_PARENT)
         return false;
     if (link != TREE_PARENT && letter->answer_box != POST_NOBODY) {
-        copy = letter_answer(letter, POST_MISSING, NULL, 0);
+        copy = letter_answer(letter, POST_MISSING, nullptr, 0);
         if (post->has_left[link] || !post->has_nodes)
             return post_send(post, &copy);
         keep_receipt(post, letter, link);
@@ -170,7 +169,7 @@ static bool on_letter(void *arg, int link, struct reader *message)
 /* Deliver it on this node, and tell each child which of the others are beneath it. */
 static bool circulate(struct post *post, struct letter letter, const struct buffer *addressees)
 {
-    struct buffer *lists[SHAPE_FANOUT_MAX] = {0};
+    struct buffer *lists[SHAPE_FANOUT_MAX] = {};
     struct buffer *message = letter_encode(&letter);
     struct reader rest = reader_of(addressees->data, addressees->length);
     bool valid = true;

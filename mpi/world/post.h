@@ -66,7 +66,7 @@ struct letter letter_answer(const struct letter *request, enum post_status statu
 typedef bool post_handler(void *arg, struct letter *letter);
 
 struct post *post_create(struct tree *tree, uint32_t step);
-void post_destroy(struct post *post); /* accepts NULL */
+void post_destroy(struct post *post); /* accepts nullptr */
 
 /* At the root, once the nodes are gone: letters for them are refused. */
 void post_close_nodes(struct post *post);

@@ -49,7 +49,7 @@ struct registry {
 /* NOLINTBEGIN(clang-analyzer-*): it cannot follow uthash */
 static struct name *find(const struct registry *registry, const char *key)
 {
-    struct name *name = NULL;
+    struct name *name = nullptr;
 
     HASH_FIND_STR(registry->names, key, name);
     return name;
@@ -74,7 +74,7 @@ static void discard(struct registry *registry, struct name *name)
 
 static void answer(struct registry *registry, const struct letter *request, enum post_status status)
 {
-    const struct letter letter = letter_answer(request, status, NULL, 0);
+    const struct letter letter = letter_answer(request, status, nullptr, 0);
 
     post_send(registry->post, &letter);
 }
@@ -96,7 +96,7 @@ static bool answer_if_found(struct registry *registry, const struct letter *requ
     uint32_t count = 0;
 
     for (struct reader rest = names; rest.left > 0;)
-        count += find(registry, reader_string(&rest)) != NULL;
+        count += find(registry, reader_string(&rest)) != nullptr;
     if (count < MAX(wanted, 1))
         return false;
 
@@ -161,7 +161,7 @@ static void try_lookup(struct lookup *lookup)
 
 static void try_all(struct registry *registry, bool is_surveyed)
 {
-    for (struct lookup *lookup = TAILQ_FIRST(&registry->waiting), *next = NULL; lookup;
+    for (struct lookup *lookup = TAILQ_FIRST(&registry->waiting), *next = nullptr; lookup;
          lookup = next) {
         next = TAILQ_NEXT(lookup, entry);
         lookup->is_surveyed |= is_surveyed;
@@ -174,14 +174,13 @@ static void on_surveyed(void *registry)
     try_all(registry, true);
 }
 
-static bool on_news(void *registry, struct letter *letter)
+static bool on_news(void *registry, struct letter *)
 {
-    (void)letter;
     try_all(registry, false);
     return true;
 }
 
-static void on_survey_due(EVENT_UNUSED, void *arg)
+static void on_survey_due(int, short, void *arg)
 {
     struct lookup *lookup = arg;
 
@@ -209,7 +208,7 @@ static bool on_peeked(void *arg, struct letter *letter)
     return true;
 }
 
-static void on_deadline(EVENT_UNUSED, void *arg)
+static void on_deadline(int, short, void *arg)
 {
     struct lookup *lookup = arg;
 
@@ -307,7 +306,7 @@ static bool on_unpublish(void *arg, struct letter *letter)
 
     if (!holds_names(letter->body))
         return false;
-    for (struct name *name = letter->body.left ? NULL : registry->names, *next = NULL; name;
+    for (struct name *name = letter->body.left ? nullptr : registry->names, *next = nullptr; name;
          name = next) {
         next = name->hh.next;
         if (name->publisher == letter->from.rank)
@@ -346,12 +345,12 @@ void registry_destroy(struct registry *registry)
 {
     if (!registry)
         return;
-    for (struct lookup *lookup = TAILQ_FIRST(&registry->waiting), *next = NULL; lookup;
+    for (struct lookup *lookup = TAILQ_FIRST(&registry->waiting), *next = nullptr; lookup;
          lookup = next) {
         next = TAILQ_NEXT(lookup, entry);
         end_lookup(lookup);
     }
-    for (struct name *name = registry->names, *next = NULL; name; name = next) {
+    for (struct name *name = registry->names, *next = nullptr; name; name = next) {
         next = name->hh.next;
         discard(registry, name);
     }

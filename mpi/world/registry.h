@@ -23,6 +23,6 @@
 
 struct registry *registry_create(struct event_base *base, struct post *post,
                                  struct switchboard *board, uint32_t step);
-void registry_destroy(struct registry *registry); /* accepts NULL */
+void registry_destroy(struct registry *registry); /* accepts nullptr */
 
 #endif

@@ -14,11 +14,8 @@ int scratch_make(const char *path)
                                                                                               : -1;
 }
 
-static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)
+static int remove_one(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status;
-    (void)type;
-    (void)place;
     remove(path);
     return 0;
 }

@@ -59,8 +59,8 @@ struct switchboard {
 /* The most useful of the step's. */
 static struct peer *find(const struct switchboard *board, uint32_t step)
 {
-    struct peer *best = NULL;
-    struct peer *peer = NULL;
+    struct peer *best = nullptr;
+    struct peer *peer = nullptr;
 
     LIST_FOREACH (peer, &board->peers, entry) {
         if (peer->step == step && (!best || best->state == PEER_GONE || peer->state == PEER_OPEN))
@@ -90,11 +90,12 @@ static void disconnect(struct peer *peer, bool answers)
 {
     link_destroy(peer->link);
     doorbell_destroy(peer->doorbell);
-    peer->link = NULL;
-    peer->doorbell = NULL;
+    peer->link = nullptr;
+    peer->doorbell = nullptr;
     peer->state = PEER_GONE;
-    for (struct errand *errand = TAILQ_FIRST(&peer->errands), *next = NULL; errand; errand = next) {
-        const struct letter answer = letter_answer(&errand->letter, POST_MISSING, NULL, 0);
+    for (struct errand *errand = TAILQ_FIRST(&peer->errands), *next = nullptr; errand;
+         errand = next) {
+        const struct letter answer = letter_answer(&errand->letter, POST_MISSING, nullptr, 0);
 
         next = TAILQ_NEXT(errand, entry);
         drop_errand(peer, errand);
@@ -103,19 +104,18 @@ static void disconnect(struct peer *peer, bool answers)
     }
 }
 
-static void on_closed(void *arg, struct link *link, const char *why)
+static void on_closed(void *arg, struct link *, const char *)
 {
     struct peer *peer = arg;
 
-    (void)link, (void)why;
     disconnect(peer, true);
     peer->board->gone(peer->board->gone_arg, peer->step);
 }
 
 static void settle_errand(struct switchboard *board, uint32_t step, const struct letter *answer)
 {
-    struct errand *errand = NULL;
-    struct peer *peer = NULL;
+    struct errand *errand = nullptr;
+    struct peer *peer = nullptr;
 
     LIST_FOREACH (peer, &board->peers, entry) {
         TAILQ_FOREACH (errand, &peer->errands, entry) {
@@ -135,12 +135,12 @@ static void on_message(void *arg, struct link *link, uint32_t type, struct reade
 
     if (type != MESSAGE_LETTER || !letter_decode(body, &letter) ||
         letter.to.step != peer->board->site.step) {
-        on_closed(peer, link, NULL);
+        on_closed(peer, link, nullptr);
         return;
     }
     settle_errand(peer->board, peer->step, &letter);
     if (!post_send(peer->board->post, &letter) && letter.answer_box != POST_NOBODY) {
-        const struct letter answer = letter_answer(&letter, POST_MISSING, NULL, 0);
+        const struct letter answer = letter_answer(&letter, POST_MISSING, nullptr, 0);
 
         post_send(peer->board->post, &answer);
     }
@@ -148,11 +148,11 @@ static void on_message(void *arg, struct link *link, uint32_t type, struct reade
 
 static void send_errands(struct peer *peer, struct errand *first)
 {
-    for (struct errand *errand = first, *next = NULL; errand; errand = next) {
+    for (struct errand *errand = first, *next = nullptr; errand; errand = next) {
         next = TAILQ_NEXT(errand, entry);
         link_send(peer->link, MESSAGE_LETTER, errand->unsent);
         buffer_release(errand->unsent);
-        errand->unsent = NULL;
+        errand->unsent = nullptr;
         if (errand->letter.answer_box == POST_NOBODY)
             drop_errand(peer, errand);
     }
@@ -170,12 +170,11 @@ static void open_peer(struct peer *peer, struct link *link)
     send_errands(peer, TAILQ_FIRST(&peer->errands));
 }
 
-static void on_answer(void *arg, struct link *link, const char *why)
+static void on_answer(void *arg, struct link *link, const char *)
 {
     struct peer *peer = arg;
     struct buffer *hello = buffer_create();
 
-    (void)why;
     buffer_put_u32(hello, peer->board->job);
     buffer_put_u32(hello, peer->board->site.step);
     if (link) {
@@ -216,10 +215,10 @@ void switchboard_dial(struct switchboard *board, uint32_t step, uint32_t srun_pi
     peer->doorbell = doorbell_ring(board->base, &place, host, on_answer, peer);
 }
 
-static void on_settle(EVENT_UNUSED, void *arg)
+static void on_settle(int, short, void *arg)
 {
     struct switchboard *board = arg;
-    struct peer *peer = NULL;
+    struct peer *peer = nullptr;
 
     if (board->survey)
         return;
@@ -234,17 +233,17 @@ static void stop_survey(struct switchboard *board)
 {
     event_del(board->survey_deadline);
     stream_destroy(board->survey);
-    board->survey = NULL;
+    board->survey = nullptr;
     helper_collect(board->surveyor, 0);
 }
 
-static void end_survey(EVENT_UNUSED, void *arg)
+static void end_survey(int, short, void *arg)
 {
     struct switchboard *board = arg;
-    struct peer *peer = NULL;
+    struct peer *peer = nullptr;
 
-    for (char *line = NULL; (line = evbuffer_readln(board->survey->input, NULL, EVBUFFER_EOL_LF));
-         free(line)) {
+    for (char *line = nullptr;
+         (line = evbuffer_readln(board->survey->input, nullptr, EVBUFFER_EOL_LF)); free(line)) {
         char *rest = line;
         uint32_t step = (uint32_t)strtoul(rest, &rest, 10);
         uint32_t pid = (uint32_t)strtoul(rest, &rest, 10);
@@ -310,7 +309,7 @@ static bool forward(void *arg, struct letter *letter)
 
 uint32_t switchboard_broadcast(struct switchboard *board, struct letter letter)
 {
-    struct peer *peer = NULL;
+    struct peer *peer = nullptr;
     uint32_t count = 0;
 
     LIST_FOREACH (peer, &board->peers, entry) {
@@ -358,7 +357,7 @@ void switchboard_destroy(struct switchboard *board)
 {
     if (!board)
         return;
-    for (struct peer *peer = LIST_FIRST(&board->peers), *next = NULL; peer; peer = next) {
+    for (struct peer *peer = LIST_FIRST(&board->peers), *next = nullptr; peer; peer = next) {
         next = LIST_NEXT(peer, entry);
         disconnect(peer, false);
         free(peer);

@@ -11,7 +11,7 @@
 /* site is this step's place; the others differ in step and pid. */
 struct switchboard *switchboard_create(struct event_base *base, uint32_t job,
                                        const struct doorbell_place *site, struct post *post);
-void switchboard_destroy(struct switchboard *board); /* accepts NULL */
+void switchboard_destroy(struct switchboard *board); /* accepts nullptr */
 
 /* A step that had a link is gone. */
 void switchboard_on_gone(struct switchboard *board, void (*gone)(void *arg, uint32_t step),

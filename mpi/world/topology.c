@@ -21,7 +21,7 @@ struct topology {
     bool is_wanted;
     bool is_there;
     pid_t finder;
-    struct event *finished; /* NULL unless the finder runs */
+    struct event *finished; /* nullptr unless the finder runs */
 };
 
 /* The file has the whole node, and hwloc confines it to each reader's cpuset. */
@@ -39,10 +39,10 @@ static void collect_finder(struct topology *topology)
 {
     topology->is_there = helper_collect(topology->finder, 0) == 0;
     watch_close(topology->finished);
-    topology->finished = NULL;
+    topology->finished = nullptr;
 }
 
-static void on_finished(EVENT_UNUSED, void *arg)
+static void on_finished(int, short, void *arg)
 {
     struct topology *topology = arg;
 
@@ -57,8 +57,10 @@ void topology_want(struct topology *topology)
     if (topology->is_wanted)
         return;
     topology->is_wanted = true;
-    if (scratch_make(topology->scratch) < 0 ||
-        (topology->finder = helper_start("rigging-topology", topology->path, NULL, 0, &unused)) < 0)
+    if (scratch_make(topology->scratch) < 0)
+        return;
+    topology->finder = helper_start("rigging-topology", topology->path, nullptr, 0, &unused);
+    if (topology->finder < 0)
         return;
     topology->finished =
         watch_readable(topology->base, process_open(topology->finder), on_finished, topology);
@@ -79,7 +81,7 @@ bool topology_is_awaited(const struct topology *topology)
 
 const char *topology_path(const struct topology *topology)
 {
-    return topology->is_there ? topology->path : NULL;
+    return topology->is_there ? topology->path : nullptr;
 }
 
 struct topology *topology_create(struct event_base *base, const char *scratch,

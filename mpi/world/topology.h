@@ -9,7 +9,6 @@
 #include "common/buffer.h"
 
 #include <event2/event.h>
-#include <stdbool.h>
 #include <sys/types.h>
 
 /* settled is called when the file is there, or is not to be had. */
@@ -26,7 +25,7 @@ bool topology_offer(struct topology *topology, pid_t task);
 
 bool topology_is_awaited(const struct topology *topology);
 
-/* NULL unless the file is there. */
+/* nullptr unless the file is there. */
 const char *topology_path(const struct topology *topology);
 
 #endif

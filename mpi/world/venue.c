@@ -65,7 +65,7 @@ static void adjourn(struct meeting *meeting, enum post_status status)
     discard(meeting);
 }
 
-static void on_deadline(EVENT_UNUSED, void *meeting)
+static void on_deadline(int, short, void *meeting)
 {
     adjourn(meeting, POST_TIMED_OUT);
 }
@@ -88,7 +88,7 @@ static struct post_address choose(struct meeting *meeting, struct reader members
 }
 
 /* Nobody is told of a rank's exit, so a meeting that is kept waiting asks after its members. */
-static void on_search(EVENT_UNUSED, void *arg)
+static void on_search(int, short, void *arg)
 {
     struct meeting *meeting = arg;
     struct venue *venue = meeting->venue;
@@ -140,9 +140,7 @@ static void admit(struct meeting *meeting, const struct letter *letter)
 
     *sender = letter->from;
     must_have(tsearch(sender, &meeting->senders, compare_addresses));
-    if (powerof2(meeting->guest_count))
-        meeting->guests =
-            must_have(reallocarray(meeting->guests, 2 * meeting->guest_count + 1, sizeof(*letter)));
+    meeting->guests = must_grow(meeting->guests, meeting->guest_count, sizeof(*letter));
     meeting->guests[meeting->guest_count++] = *letter;
 }
 
@@ -157,7 +155,7 @@ static bool is_for(const struct meeting *meeting, struct reader name, struct pos
 static struct meeting *find_or_call(struct venue *venue, struct reader steps, struct reader name,
                                     struct post_address from)
 {
-    struct meeting *meeting = NULL;
+    struct meeting *meeting = nullptr;
 
     TAILQ_FOREACH (meeting, &venue->meetings, entry) {
         if (is_for(meeting, name, from))
@@ -199,7 +197,7 @@ static void review(struct meeting *meeting)
 
 void venue_review(struct venue *venue)
 {
-    for (struct meeting *meeting = TAILQ_FIRST(&venue->meetings), *next = NULL; meeting;
+    for (struct meeting *meeting = TAILQ_FIRST(&venue->meetings), *next = nullptr; meeting;
          meeting = next) {
         next = TAILQ_NEXT(meeting, entry);
         review(meeting);
@@ -247,7 +245,7 @@ struct venue *venue_create(struct event_base *base, struct post *post,
 
 void venue_destroy(struct venue *venue)
 {
-    for (struct meeting *meeting = venue ? TAILQ_FIRST(&venue->meetings) : NULL, *next = NULL;
+    for (struct meeting *meeting = venue ? TAILQ_FIRST(&venue->meetings) : nullptr, *next = nullptr;
          meeting; meeting = next) {
         next = TAILQ_NEXT(meeting, entry);
         discard(meeting);

@@ -13,7 +13,7 @@
 
 struct venue *venue_create(struct event_base *base, struct post *post,
                            const struct switchboard *board, uint32_t step);
-void venue_destroy(struct venue *venue); /* accepts NULL */
+void venue_destroy(struct venue *venue); /* accepts nullptr */
 
 /* Fail the meetings that need a step which is gone. */
 void venue_review(struct venue *venue);

@@ -40,7 +40,7 @@ static bool on_release(void *arg, int link, struct reader *body)
 {
     struct world *world = arg;
 
-    tree_send_down(world->tree, MESSAGE_RELEASE, &(struct buffer){0});
+    tree_send_down(world->tree, MESSAGE_RELEASE, &(struct buffer){});
     world->is_released = true;
     world->changed(world->arg);
     return link == TREE_PARENT && reader_finished(body);
@@ -49,12 +49,12 @@ static bool on_release(void *arg, int link, struct reader *body)
 static bool on_seek(void *arg, struct letter *letter)
 {
     struct world *world = arg;
-    struct letter answer = letter_answer(letter, POST_OK, NULL, 0);
+    struct roster *roster = tree_roster(world->tree);
+    const struct roster_seat *seat = roster_find(roster, letter->to.rank);
+    bool has_left = seat && roster_node(roster, seat->node)->via == TREE_SELF &&
+                    world->tasks[seat->local].has_exited;
+    struct letter answer = letter_answer(letter, has_left ? POST_MISSING : POST_OK, nullptr, 0);
 
-    for (uint32_t local = 0; local < world->local_count; local++) {
-        if (world_rank(world, local) == letter->to.rank && world->tasks[local].has_exited)
-            answer.status = POST_MISSING;
-    }
     return post_send(world->post, &answer);
 }
 

@@ -58,7 +58,7 @@ void world_close(struct world *world);
 /* Once, after tree_announce. The name and the ranks are taken from the tree. */
 void world_take_seat(struct world *world, struct layout_node seat);
 
-/* NULL until every node has taken its seat. */
+/* nullptr until every node has taken its seat. */
 const struct layout *world_layout(struct world *world);
 
 /* These need the layout. */

@@ -23,6 +23,6 @@ talk() {
 build_with_conda() {
     local programs=$BATS_TEST_DIRNAME/../programs prefix=${RIGGING_PEERS:-/nonexistent}/conda/$1
     [[ -d $prefix ]] || skip "needs --full, and \$RIGGING_PEERS/conda/$1"
-    cc -D_GNU_SOURCE -I"$programs/../.." -I"$prefix/include" -o "$1" "$programs"/{"$2",play}.c \
+    "$CC" -D_GNU_SOURCE -I"$programs/../.." -I"$prefix/include" -o "$1" "$programs"/{"$2",play}.c \
         -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" -lmpi
 }

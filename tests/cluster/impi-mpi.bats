@@ -139,7 +139,7 @@ PYTHON
     [[ -d ${RIGGING_PEERS:-/nonexistent}/conda ]] || skip 'needs --full, and $RIGGING_PEERS/conda'
     local top=$BATS_TEST_DIRNAME/../.. name
     for name in mpich openmpi; do
-        cc "-I$top" "-I$RIGGING_PEERS/conda/$name/include" -o "$name-conform" "$top"/tests/conform/*.c \
+        "$CC" "-I$top" "-I$RIGGING_PEERS/conda/$name/include" -o "$name-conform" "$top"/tests/conform/*.c \
             "-L$RIGGING_PEERS/conda/$name/lib" "-Wl,-rpath,$RIGGING_PEERS/conda/$name/lib" -lmpi
     done
     user srun --quiet --mpi=auto -N1 -n4 /run/rigging/lab/openmpi-conform >expected

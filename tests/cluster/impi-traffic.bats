@@ -215,7 +215,7 @@ lam() {
     export LAM_IMPID_SPIN_TIMEOUT=1 PATIENCE_S=15 OMPI_MCA_mpi_yield_when_idle=1
     local top=$BATS_TEST_DIRNAME/../.. mpi rank=0
     for mpi in mpich openmpi; do
-        "mpicc.$mpi" -DEITHER_MPI "-I$top" -o "$mpi" "$top/tests/programs/impi-mate.c"
+        MPICH_CC=$CC OMPI_CC=$CC "mpicc.$mpi" -DEITHER_MPI "-I$top" -o "$mpi" "$top/tests/programs/impi-mate.c"
         serve 2
         lam "$rank" n1 1 collectives
         client $((1 - rank++)) "server=$SERVER" --mpi=auto -w n2 -n2 "./$mpi" collectives

@@ -3,7 +3,7 @@
 
 # lam_compile TOP PROGRAM: leaves it here, with ./lam-run CLIENT SERVER RANKS COMMAND... for a node.
 lam_compile() {
-    "$1/build/lam/bin/mpicc" -O2 -DEITHER_MPI "-I$1" -o "$2" "$1/tests/programs/$2.c"
+    LAMMPICC=$CC "$1/build/lam/bin/mpicc" -O2 -DEITHER_MPI "-I$1" -o "$2" "$1/tests/programs/$2.c"
     cat >lam-run <<SCRIPT
 #!/bin/bash
 export PATH=$1/build/lam/bin:\$PATH TMPDIR=\$(mktemp -d)

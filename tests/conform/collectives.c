@@ -68,12 +68,11 @@ static void check_unrooted(void)
 
 /* Pairs are maps of x to a x + b, composed: associative, but not commutative. */
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
-static void compose(void *first, void *second, int *count, MPI_Datatype *type)
+static void compose(void *first, void *second, int *count, MPI_Datatype *)
 {
     const int *f = first;
     int *g = second;
 
-    (void)type;
     for (int i = 0; i < *count; i++, f += 2, g += 2) {
         g[1] = (g[0] * f[1] + g[1]) % 1013;
         g[0] = g[0] * f[0] % 1013;
@@ -125,4 +124,4 @@ const struct check collective_checks[] = {{"rooted", check_rooted},
                                           {"unrooted", check_unrooted},
                                           {"reductions", check_reductions},
                                           {"order", check_order},
-                                          {0}};
+                                          {}};

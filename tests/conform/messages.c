@@ -13,7 +13,7 @@ static void check_modes(void)
     static char attached[8 * LONG * sizeof(int)];
     typeof(MPI_Send) *const sends[] = {MPI_Send, MPI_Ssend, MPI_Bsend, MPI_Rsend};
     typeof(MPI_Isend) *const starts[] = {MPI_Isend, MPI_Issend, MPI_Ibsend, MPI_Irsend};
-    void *detached = NULL;
+    void *detached = nullptr;
 
     MPI_Buffer_attach(attached, sizeof(attached));
     for (int i = 0; i < 16; i++) {
@@ -111,7 +111,7 @@ static void check_families(void)
 /* Whichever way they are received, each sender's messages come in order. */
 static void check_wildcards(void)
 {
-    int next[RANKS_MAX] = {0};
+    int next[RANKS_MAX] = {};
     int in_order = 0;
 
     for (int round = 0; round < 12; round++) {
@@ -185,7 +185,7 @@ static void check_progress(void)
     for (int i = 0; i < 3 && rank == 0; i++)
         MPI_Ssend(fill(out, LONG, i), i == 1 ? 1 : LONG, MPI_INT, 2, 2, comm);
     if (rank < 2)
-        MPI_Sendrecv(NULL, 0, MPI_INT, !rank, 3, NULL, 0, MPI_INT, !rank, 3, comm, statuses);
+        MPI_Sendrecv(nullptr, 0, MPI_INT, !rank, 3, nullptr, 0, MPI_INT, !rank, 3, comm, statuses);
     if (host != MPI_COMM_NULL) {
         MPI_Barrier(host);
         MPI_Comm_free(&host);
@@ -278,5 +278,5 @@ static void check_types(void)
 const struct check message_checks[] = {
     {"modes", check_modes},         {"persistent", check_persistent}, {"families", check_families},
     {"wildcards", check_wildcards}, {"progress", check_progress},     {"oddities", check_oddities},
-    {"types", check_types},         {"leftovers", check_leftovers},   {0}};
+    {"types", check_types},         {"leftovers", check_leftovers},   {}};
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */

@@ -63,7 +63,7 @@ static void check_communicators(void)
 {
     MPI_Comm made;
     int keyval = 0;
-    int *value = NULL;
+    int *value = nullptr;
     int flag = 0;
 
     for (int way = 1; way <= 3; way++) {
@@ -74,7 +74,7 @@ static void check_communicators(void)
                        -rank / 2, &made);
         try_comm(made);
     }
-    MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &keyval, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &keyval, nullptr);
     MPI_Comm_set_attr(comm, keyval, &rank);
     MPI_Comm_dup(comm, &made);
     MPI_Comm_get_attr(made, keyval, &value, &flag);
@@ -92,4 +92,4 @@ static void check_communicators(void)
 }
 
 const struct check structure_checks[] = {
-    {"groups", check_groups}, {"communicators", check_communicators}, {0}};
+    {"groups", check_groups}, {"communicators", check_communicators}, {}};

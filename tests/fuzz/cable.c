@@ -16,7 +16,7 @@ static void show(const struct image *image)
     const struct sensors sensors = sensors_decode(image);
     json_t *json = must_have(view_module_json(image));
     char complaint[256] = "";
-    char *text = NULL;
+    char *text = nullptr;
     size_t length = 0;
     FILE *out = must_have(open_memstream(&text, &length));
 

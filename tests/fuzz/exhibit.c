@@ -17,10 +17,8 @@ FUZZ_FAKE(file_replace);
 
 static struct buffer *saved;
 
-int fake_file_replace(const char *path, const void *bytes, size_t length, struct error *err)
+int fake_file_replace(const char *, const void *bytes, size_t length, struct error *)
 {
-    (void)path;
-    (void)err;
     saved = fuzz_buffer(reader_of(bytes, length));
     return 0;
 }
@@ -39,7 +37,7 @@ const struct config *exhibit_config(void)
 static void check_note(const struct link **links, size_t count)
 {
     const struct note note = note_of_links(NOTE_TAG, links, count);
-    char *comment = must_have(note_put(NULL, &note));
+    char *comment = must_have(note_put(nullptr, &note));
     const char *rest = comment;
     struct note found;
 
@@ -53,7 +51,7 @@ void exhibit_views(const struct fabric *fabric)
     const struct link *links[LINKS_SHOWN];
     struct view view = {fabric, links, 0};
     struct error err;
-    char *text = NULL;
+    char *text = nullptr;
     size_t length = 0;
     FILE *out = must_have(open_memstream(&text, &length));
 
@@ -63,7 +61,7 @@ void exhibit_views(const struct fabric *fabric)
     }
     view_json(&view, out);
     fflush(out);
-    json_decref(must_have(json_loadb(text, length, 0, NULL)));
+    json_decref(must_have(json_loadb(text, length, 0, nullptr)));
     view_table(&view, out);
     view_prometheus(&view, out);
     view_graphviz(&view, out);

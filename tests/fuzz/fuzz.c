@@ -27,7 +27,7 @@ FUZZ_FAKE(helper_start_srig);
 FUZZ_FAKE(helper_collect);
 FUZZ_FAKE(kill);
 FUZZ_FAKE(warnx);
-FUZZ_FAKE(slurm_error) __attribute__((alias("__wrap_warnx")));
+[[gnu::alias("__wrap_warnx")]] FUZZ_FAKE(slurm_error);
 
 static const char *seed_directory;
 static uint8_t *last_piece;
@@ -37,7 +37,7 @@ static int *next_helper;
 static void write_seed(const struct buffer *seed)
 {
     static unsigned count;
-    char *path = NULL;
+    char *path = nullptr;
 
     must_succeed(asprintf(&path, "%s/seed-%02u", seed_directory, count++));
 
@@ -144,7 +144,8 @@ bool fuzz_succeeds(int result, const struct error *err)
     return result >= 0;
 }
 
-__attribute__((format(printf, 1, 2))) void fake_warnx(const char *format, ...)
+[[gnu::format(printf, 1, 2)]]
+void fake_warnx(const char *format, ...)
 {
     struct error line;
     va_list args;
@@ -169,9 +170,8 @@ int fake_net_dial(const struct net_address *address, struct error *err)
     return fd >= 0 ? fd : error_set(err, "a fuzz target dials nobody");
 }
 
-int fake_net_dial_from(const struct net_address *address, const char *source, struct error *err)
+int fake_net_dial_from(const struct net_address *address, const char *, struct error *err)
 {
-    (void)source;
     return fake_net_dial(address, err);
 }
 
@@ -180,35 +180,28 @@ void fuzz_play_helper(int *fd)
     next_helper = fd;
 }
 
-pid_t fake_helper_start(const char *name, const char *argument, const int *fds, size_t fd_count,
+pid_t fake_helper_start(const char *name, const char *, const int *fds, size_t fd_count,
                         struct error *err)
 {
-    (void)argument;
     if (!next_helper || fd_count == 0)
         return error_set(err, "a fuzz target does not start %s", name);
     *next_helper = dup(fds[0]);
-    next_helper = NULL;
+    next_helper = nullptr;
     return NO_PROCESS;
 }
 
-pid_t fake_helper_start_srig(const char *command, const char *argument, const int stdio[3])
+pid_t fake_helper_start_srig(const char *, const char *, const int[3])
 {
-    (void)command;
-    (void)argument;
-    (void)stdio;
     return NO_PROCESS;
 }
 
-int fake_helper_collect(pid_t helper, int patience_ms)
+int fake_helper_collect(pid_t, int)
 {
-    (void)helper;
-    (void)patience_ms;
     return 0;
 }
 
-int fake_kill(pid_t pid, int signal_number)
+int fake_kill(pid_t pid, int)
 {
-    (void)signal_number;
     assert(pid > 0);
     return 0;
 }
@@ -217,11 +210,11 @@ int fake_kill(pid_t pid, int signal_number)
 static void limit_cpu_time(const char *seconds)
 {
     struct sigevent alarm = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
-    const struct itimerspec limit = {.it_value.tv_sec = strtol(seconds, NULL, 10)};
+    const struct itimerspec limit = {.it_value.tv_sec = strtol(seconds, nullptr, 10)};
     static timer_t timer;
 
     must_succeed(timer_create(CLOCK_PROCESS_CPUTIME_ID, &alarm, &timer));
-    must_succeed(timer_settime(timer, 0, &limit, NULL));
+    must_succeed(timer_settime(timer, 0, &limit, nullptr));
 }
 
 /* With --sow DIRECTORY, only write the seeds there. */
@@ -245,10 +238,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     fuzz_one(reader_of(bytes, length));
     free(last_piece);
-    last_piece = NULL;
+    last_piece = nullptr;
     if (next_dial >= 0)
         close(next_dial);
     next_dial = -1;
-    next_helper = NULL;
+    next_helper = nullptr;
     return 0;
 }

@@ -20,25 +20,18 @@ FUZZ_FAKE(local_receive);
 
 static struct reader replies;
 
-ssize_t fake_send(int socket, const void *bytes, size_t length, int flags)
+ssize_t fake_send(int, const void *bytes, size_t length, int)
 {
     static struct pmi_message request;
 
-    (void)socket;
-    (void)flags;
     assert(pmi_wire_parse(bytes, length, &request) > 0);
     return (ssize_t)length;
 }
 
-ssize_t fake_local_receive(int socket, void *bytes, size_t size, int *fds, size_t fd_count,
-                           int flags)
+ssize_t fake_local_receive(int, void *bytes, size_t size, int *, size_t, int)
 {
-    struct reader piece = reader_of(NULL, 0);
+    struct reader piece = reader_of(nullptr, 0);
 
-    (void)socket;
-    (void)fds;
-    (void)fd_count;
-    (void)flags;
     fuzz_take(&replies, &piece);
     memcpy(bytes, piece.next, MIN(size, piece.left));
     return (ssize_t)MIN(size, piece.left);
@@ -57,9 +50,9 @@ static void ask_everything(void)
     PMI2_Info_GetSize(&count);
     if (PMI2_Info_GetJobAttrIntArray("k", numbers, ROOM, &count, &found) == PMI2_SUCCESS && found)
         assert(count <= ROOM);
-    PMI2_KVS_Get(NULL, 0, "k", text, ROOM, &count);
+    PMI2_KVS_Get(nullptr, 0, "k", text, ROOM, &count);
     PMI2_Info_GetNodeAttr("k", text, ROOM, &found, false);
-    PMI2_Nameserv_lookup("s", NULL, text, ROOM);
+    PMI2_Nameserv_lookup("s", nullptr, text, ROOM);
     PMIX_Ring("v", &count, &found, text, other, ROOM);
     assert(strlen(text) < ROOM && strlen(other) < ROOM);
 }

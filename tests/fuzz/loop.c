@@ -30,12 +30,11 @@ void loop_turn(void)
         event_base_loop(loop_base(), EVLOOP_NONBLOCK);
 }
 
-static int note_timer(const struct event_base *base, const struct event *event, void *arg)
+static int note_timer(const struct event_base *, const struct event *event, void *arg)
 {
     struct next_timer *next = arg;
-    struct timeval due = {0};
+    struct timeval due = {};
 
-    (void)base;
     if (evtimer_pending(event, &due) && (!next->event || timercmp(&due, &next->due, <)))
         *next = (struct next_timer){(struct event *)event, due};
     return 0;
@@ -43,11 +42,11 @@ static int note_timer(const struct event_base *base, const struct event *event, 
 
 void loop_hasten(void)
 {
-    struct next_timer next = {0};
+    struct next_timer next = {};
 
     event_base_foreach_event(loop_base(), note_timer, &next);
     if (next.event)
-        must_succeed(event_add(next.event, &(struct timeval){0}));
+        must_succeed(event_add(next.event, &(struct timeval){}));
     loop_turn();
 }
 

@@ -20,9 +20,8 @@ FUZZ_FAKE(spank_context);
 static struct spank_option options[OPTIONS_MAX];
 static size_t option_count;
 
-spank_err_t fake_spank_option_register(spank_t spank, struct spank_option *option)
+spank_err_t fake_spank_option_register(spank_t, struct spank_option *option)
 {
-    (void)spank;
     assert(option_count < OPTIONS_MAX);
     if (option->has_arg)
         options[option_count++] = *option;
@@ -57,8 +56,8 @@ static void try_values(const char *text)
 /* srun hands them to the nodes as text. */
 static void try_limits(const char *text)
 {
-    struct limits limits = {0};
-    struct limits again = {0};
+    struct limits limits = {};
+    struct limits again = {};
     struct error err;
 
     if (fuzz_succeeds(limits_parse(text, &limits, &err), &err))
@@ -98,13 +97,13 @@ static void try_target(const char *text)
 static void try_options(char *text)
 {
     char *argv[ARGUMENTS_MAX];
-    char heritage[sizeof(((struct control_setup *)NULL)->heritage)] = "";
+    char heritage[sizeof(((struct control_setup *)nullptr)->heritage)] = "";
     int argc = 0;
 
     while (text && argc < ARGUMENTS_MAX)
         argv[argc++] = strsep(&text, " ");
     option_count = 0;
-    options_register(NULL, argc - 1, argv + 1);
+    options_register(nullptr, argc - 1, argv + 1);
     for (size_t i = 0; i < option_count; i++)
         options[i].cb(options[i].val, "off", false);
     for (size_t i = 0; i < option_count; i++)

@@ -47,14 +47,12 @@ static struct mailer {
     int bell;
 } mailer;
 
-static void on_poll(struct client *client)
+static void on_poll(struct client *)
 {
-    (void)client;
 }
 
-static void on_expect(struct client *client, size_t length)
+static void on_expect(struct client *, size_t length)
 {
-    (void)client;
     assert(length <= PATTERN_POOL_MAX + WIRE_HEADER_WORDS * sizeof(int32_t));
 }
 
@@ -65,18 +63,17 @@ static void on_reply(struct client *client, enum pattern_kind kind, struct buffe
     assert(span.start + span.length <= result->length);
 }
 
-static void on_destroy(struct client *client, bool finished)
+static void on_destroy(struct client *client, bool)
 {
-    (void)finished;
     for (uint32_t rank = 0; rank < RANKS; rank++)
-        newest[rank] = newest[rank] == client ? NULL : newest[rank];
+        newest[rank] = newest[rank] == client ? nullptr : newest[rank];
     evbuffer_free(client->input);
     free(client);
 }
 
 static void open_client(uint32_t rank, bool uses_mailbox)
 {
-    static const struct client_ops ops = {NULL, on_poll, on_expect, on_reply, on_destroy};
+    static const struct client_ops ops = {nullptr, on_poll, on_expect, on_reply, on_destroy};
     uint32_t local = 0;
 
     assert(server_claim(servers[rank % NODES], (int32_t)rank, &local));
@@ -94,7 +91,7 @@ static void open_mailbox(void)
     mailer.shm = must_have(shm_create(world->base, world->tree, world->local_count, &err));
 
     struct stream *stream =
-        stream_create(world->base, loop_pair(&mailer.socket), STREAM_READ_AHEAD, NULL, NULL);
+        stream_create(world->base, loop_pair(&mailer.socket), STREAM_READ_AHEAD, nullptr, nullptr);
 
     server_open(servers[0], 0, shm_client_create(mailer.shm, stream));
 }
@@ -108,7 +105,7 @@ static void mail(struct reader bytes)
     if (!mailer.shm)
         open_mailbox();
     if (!mailer.board && local_receive(mailer.socket, &welcome, sizeof(welcome), fds, 2, 0) > 0) {
-        mailer.board = mmap(NULL, mailbox_board_length(1), PROT_WRITE, MAP_SHARED, fds[0], 0);
+        mailer.board = mmap(nullptr, mailbox_board_length(1), PROT_WRITE, MAP_SHARED, fds[0], 0);
         mailer.bell = fds[1];
         close(fds[0]);
     }
@@ -129,7 +126,7 @@ static void close_mailbox(void)
     if (mailer.shm)
         loop_hang_up(&mailer.socket);
     shm_destroy(mailer.shm);
-    mailer = (struct mailer){0};
+    mailer = (struct mailer){};
 }
 
 static void act(uint32_t rank, enum deed deed, struct reader bytes)
@@ -175,7 +172,7 @@ void fuzz_one(struct reader input)
         const struct world *world = &step.nodes[i].world;
 
         servers[i] = server_create(world->base, world->tree, world->coll, world->local_count,
-                                   step_ignore, NULL);
+                                   step_ignore, nullptr);
     }
     for (struct reader piece; fuzz_take(&input, &piece); step_settle()) {
         uint8_t mask = fuzz_byte(&piece);

@@ -72,7 +72,7 @@ void fuzz_one(struct reader input)
         pmi_server_exited(step.nodes[rank % NODES].pmi, rank / NODES, 0);
     step_settle();
     liaison_destroy(liaison);
-    liaison = NULL;
+    liaison = nullptr;
     loop_hang_up(&pmix_host);
     step_close();
     for (uint32_t rank = 0; rank < RANKS; rank++)

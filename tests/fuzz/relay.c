@@ -99,7 +99,7 @@ static void call(enum deed deed, struct reader bytes)
     if (deed == DEED_CANCEL) {
         impi_cancel(*request);
     } else if (deed == DEED_TEST) {
-        if (impi_test(request, NULL, &status) == 0 && !*request)
+        if (impi_test(request, nullptr, &status) == 0 && !*request)
             assert(status.source >= IMPI_ANY_SOURCE && status.source < PROCS);
     } else if (!*request) {
         free(messages[index]);
@@ -127,16 +127,15 @@ static void play(struct reader input)
             call(deed, piece);
         harbour_turn(harbour.relays);
         if (deed == DEED_TEST) {
-            impi_iprobe(IMPI_ANY_SOURCE, IMPI_ANY_TAG, 1, NULL, NULL);
+            impi_iprobe(IMPI_ANY_SOURCE, IMPI_ANY_TAG, 1, nullptr, nullptr);
             recv(harbour.wires[0][1], sent, sizeof(sent), 0);
         }
     }
 }
 
 /* The first is the listener, which is not there. */
-int fake_poll(struct pollfd *polls, nfds_t count, int timeout_ms)
+int fake_poll(struct pollfd *polls, nfds_t count, int)
 {
-    (void)timeout_ms;
     polls[0].fd = -1;
     for (nfds_t i = 0; i < count; i++)
         polls[i].revents = POLLIN;
@@ -144,14 +143,10 @@ int fake_poll(struct pollfd *polls, nfds_t count, int timeout_ms)
 }
 
 /* The last caller is the host that is due, so that the wait ends. */
-int fake_accept4(int listener, __SOCKADDR_ARG address, socklen_t *length, int flags)
+int fake_accept4(int, __SOCKADDR_ARG, socklen_t *, int)
 {
     struct reader greeting = reader_of(rightful, sizeof(rightful));
 
-    (void)listener;
-    (void)address;
-    (void)length;
-    (void)flags;
     errno = EAGAIN;
     if (caller_count == CALLERS_MAX)
         return -1;

@@ -12,10 +12,8 @@ enum {
     RANKS = 12
 };
 
-static int on_host(void *arg, const char *name, uint32_t slots, struct error *err)
+static int on_host(void *, const char *name, uint32_t slots, struct error *)
 {
-    (void)arg;
-    (void)err;
     assert(name[0] && fuzz_is_printable(name) && slots > 0 && slots <= PLAN_RANKS_MAX);
     return 0;
 }
@@ -33,7 +31,7 @@ static void try_plan(struct reader words)
     struct plan_command command;
 
     assert(strcmp((const char *)text->data, (const char *)again->data) == 0);
-    for (const char *variable = NULL; plan_next_command(&words, &command);) {
+    for (const char *variable = nullptr; plan_next_command(&words, &command);) {
         assert(command.count <= PLAN_RANKS_MAX && !plan_find(command.words, PLAN_COUNT));
         while ((variable = plan_next(&command.words, PLAN_VARIABLE_SET)))
             plan_is_steps_own(variable);
@@ -70,7 +68,7 @@ void fuzz_one(struct reader input)
     struct buffer *plan = plan_from_text(text);
     struct error err;
 
-    fuzz_succeeds(hosts_parse(text, true, on_host, NULL, &err), &err);
+    fuzz_succeeds(hosts_parse(text, true, on_host, nullptr, &err), &err);
     try_plan(input);
     try_plan(reader_in(plan));
     try_multi_prog(text);

@@ -62,27 +62,24 @@ static int call_server(void)
     return fd;
 }
 
-static void on_over(void *arg, const struct error *failure)
+static void on_over(void *, const struct error *failure)
 {
-    (void)arg;
     fuzz_succeeds(failure ? -1 : 0, failure);
 }
 
-static void on_agreed(void *arg, const struct atlas *atlas)
+static void on_agreed(void *, const struct atlas *atlas)
 {
-    (void)arg;
     assert(atlas_is_sound(atlas, atlas_size(atlas->host_count, atlas->proc_count)));
     for (uint32_t rank = 0; rank < atlas->proc_count; rank++)
         assert(atlas_find(atlas, &atlas_procs(atlas)[rank].identity) == (int)rank);
     delegate_finish(delegate);
 }
 
-static void on_failed(void *arg, const char *why)
+static void on_failed(void *, const char *why)
 {
-    (void)arg;
     assert(why[0] && fuzz_is_printable(why));
     delegate_destroy(delegate);
-    delegate = NULL;
+    delegate = nullptr;
 }
 
 static void start_delegate(int fd)
@@ -96,7 +93,7 @@ static void start_delegate(int fd)
     struct error err;
 
     fuzz_answer_dial(fd);
-    delegate = must_have(delegate_create(loop_base(), &plan, &ops, NULL, &err));
+    delegate = must_have(delegate_create(loop_base(), &plan, &ops, nullptr, &err));
 }
 
 static void try_nameplate(struct reader bytes)
@@ -121,7 +118,7 @@ void fuzz_one(struct reader input)
 {
     static const struct impi_server_terms terms = {2, {true, false, KEY}, .timeout_s = 60};
     struct impi_server *server =
-        impi_server_create(loop_base(), open_door(), &terms, on_over, NULL);
+        impi_server_create(loop_base(), open_door(), &terms, on_over, nullptr);
     bool is_server = input.left > 0 && input.next[0] % PARTIES == PARTY_SERVER;
     int fds[PARTY_CLOCK] = {-1, -1, -1};
 

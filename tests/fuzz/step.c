@@ -8,20 +8,16 @@
 
 struct step step;
 
-void step_ignore(void *arg)
+void step_ignore(void *)
 {
-    (void)arg;
 }
 
-static void ignore_rank(void *arg, uint32_t local)
+static void ignore_rank(void *, uint32_t)
 {
-    (void)arg;
-    (void)local;
 }
 
-void step_check_failure(void *arg, const struct failure *failure)
+void step_check_failure(void *, const struct failure *failure)
 {
-    (void)arg;
     assert(failure->exit_code != 0);
 }
 
@@ -31,11 +27,10 @@ static void on_world_changed(void *node)
 }
 
 /* Whatever was asked, the reply is one whole message. */
-static void on_reply(void *arg, uint32_t local, const char *bytes, size_t length, int fd)
+static void on_reply(void *arg, uint32_t local, const char *bytes, size_t length, int)
 {
     static struct pmi_message reply;
 
-    (void)fd;
     assert(local < ((struct step_node *)arg)->world.local_count);
     assert(pmi_wire_parse(bytes, length, &reply) == (ssize_t)length);
 }
@@ -48,7 +43,7 @@ static void open_node(struct step_node *node, struct tree *tree)
     node->world = (struct world){
         .base = loop_base(),
         .tree = tree,
-        .coll = coll_create(loop_base(), tree, count, &(struct coll_timeout){0}, NULL),
+        .coll = coll_create(loop_base(), tree, count, &(struct coll_timeout){}, nullptr),
         .local_count = count,
         .scratch = "fuzz-scratch",
         .job = STEP_JOB,
@@ -72,7 +67,7 @@ void step_open(uint32_t nodes, uint32_t ranks)
     for (uint32_t i = 0; i < nodes; i++)
         open_node(&step.nodes[i], step.grove->nodes[i].tree);
     hub_open(&step.hub, step.root, &(struct doorbell_place){.munge_socket = ""},
-             (struct family_parts){loop_base(), &step.setup, .errors = nowhere}, &ops, NULL);
+             (struct family_parts){loop_base(), &step.setup, .errors = nowhere}, &ops, nullptr);
 }
 
 void step_settle(void)

@@ -22,11 +22,9 @@ static void *take_records(enum sweep_table table, size_t size, int32_t *count)
 
 #define SERVE(name, table, pointer)                                                                \
     FUZZ_FAKE(name);                                                                               \
-    OMGT_STATUS_T fake_##name(struct omgt_port *port, omgt_sa_selector_t *selector,                \
-                              int32_t *num_records, pointer records)                               \
+    OMGT_STATUS_T fake_##name(struct omgt_port *, omgt_sa_selector_t *, int32_t *num_records,      \
+                              pointer records)                                                     \
     {                                                                                              \
-        (void)port;                                                                                \
-        (void)selector;                                                                            \
         *records = take_records(table, sizeof(**records), num_records);                            \
         return *num_records > 0 ? OMGT_STATUS_SUCCESS : OMGT_STATUS_TIMEOUT;                       \
     }
@@ -36,20 +34,14 @@ SERVE(omgt_sa_get_portinfo_records, SWEEP_PORTS, STL_PORTINFO_RECORD **)
 SERVE(omgt_sa_get_link_records, SWEEP_LINKS, STL_LINK_RECORD **)
 SERVE(omgt_sa_get_cableinfo_records, SWEEP_CABLES, STL_CABLE_INFO_RECORD **)
 
-OMGT_STATUS_T fake_omgt_pa_get_port_stats2(struct omgt_port *port,
-                                           STL_PA_IMAGE_ID_DATA pm_image_id_query, STL_LID lid,
-                                           uint8_t port_num, STL_PA_IMAGE_ID_DATA *pm_image_id_resp,
-                                           STL_PORT_COUNTERS_DATA *port_counters, uint32_t *flags,
-                                           uint32_t delta, uint32_t user_cntrs)
+OMGT_STATUS_T fake_omgt_pa_get_port_stats2(struct omgt_port *,
+                                           STL_PA_IMAGE_ID_DATA pm_image_id_query, STL_LID, uint8_t,
+                                           STL_PA_IMAGE_ID_DATA *pm_image_id_resp,
+                                           STL_PORT_COUNTERS_DATA *port_counters, uint32_t *,
+                                           uint32_t, uint32_t)
 {
     const struct reader answer = sweep_next_table(SWEEP_COUNTERS);
 
-    (void)port;
-    (void)lid;
-    (void)port_num;
-    (void)flags;
-    (void)delta;
-    (void)user_cntrs;
     *pm_image_id_resp = pm_image_id_query;
     memcpy(port_counters, answer.next, MIN(answer.left, sizeof(*port_counters)));
     return answer.left > 0 ? OMGT_STATUS_SUCCESS : OMGT_STATUS_TIMEOUT;
@@ -58,9 +50,9 @@ OMGT_STATUS_T fake_omgt_pa_get_port_stats2(struct omgt_port *port,
 /* Two devices, with a cable between them. */
 void sweep_sow_omnipath(const uint8_t *memory)
 {
-    STL_NODE_RECORD nodes[2] = {0};
-    STL_PORTINFO_RECORD ports[2] = {0};
-    STL_CABLE_INFO_RECORD halves[2] = {0};
+    STL_NODE_RECORD nodes[2] = {};
+    STL_PORTINFO_RECORD ports[2] = {};
+    STL_CABLE_INFO_RECORD halves[2] = {};
 
     for (unsigned i = 0; i < 2; i++) {
         unsigned address = 128 + i * (unsigned)sizeof(halves[i].Data);

@@ -74,9 +74,8 @@ int fake_request_build(void *umad, const struct request *request, const struct r
     return real_request_build(umad, request, keys, transaction);
 }
 
-int fake_umad_open_port(const char *device, int port)
+int fake_umad_open_port(const char *, int port)
 {
-    (void)device;
     return port;
 }
 
@@ -85,21 +84,13 @@ int fake_umad_close_port(int port)
     return port;
 }
 
-int fake_umad_register(int port, int class, int version, uint8_t rmpp, long methods[])
+int fake_umad_register(int, int class, int, uint8_t, long[])
 {
-    (void)port;
-    (void)version;
-    (void)rmpp;
-    (void)methods;
     return class;
 }
 
-int fake_umad_send(int port, int agent, void *umad, int length, int timeout_ms, int retries)
+int fake_umad_send(int, int agent, void *, int length, int, int)
 {
-    (void)port;
-    (void)umad;
-    (void)timeout_ms;
-    (void)retries;
     assert(agent == request_class(asked.question) && length <= IB_MAD_SIZE);
     return 0;
 }
@@ -115,13 +106,12 @@ static void read_module(uint8_t *out)
 }
 
 /* An empty answer is a timeout. */
-int fake_umad_recv(int port, void *umad, int *length, int timeout_ms)
+int fake_umad_recv(int port, void *umad, int *length, int)
 {
     struct reader answer = next_answer((enum topic)asked.question);
     uint8_t *mad = umad_get_mad(memset(umad, 0, umad_size() + (size_t)*length));
     uint8_t *payload = mad + request_payload_offset(asked.question);
 
-    (void)timeout_ms;
     ((struct ib_user_mad *)umad)->status = answer.left == 0 ? ETIMEDOUT : 0;
     mad_set_field64(mad, 0, IB_MAD_TRID_F, asked_transaction);
     mad_set_field(mad, 0, IB_MAD_STATUS_F, reader_u32(&answer));
@@ -133,10 +123,8 @@ int fake_umad_recv(int port, void *umad, int *length, int timeout_ms)
     return port;
 }
 
-struct mnl_socket *fake_mnl_socket_open2(int bus, int flags)
+struct mnl_socket *fake_mnl_socket_open2(int, int)
 {
-    (void)bus;
-    (void)flags;
     return must_allocate(1, 1);
 }
 
@@ -146,20 +134,18 @@ int fake_mnl_socket_close(struct mnl_socket *socket)
     return 0;
 }
 
-ssize_t fake_mnl_socket_sendto(const struct mnl_socket *socket, const void *request, size_t length)
+ssize_t fake_mnl_socket_sendto(const struct mnl_socket *, const void *request, size_t length)
 {
-    (void)socket;
     assert(mnl_nlmsg_ok(request, (int)length));
     return (ssize_t)length;
 }
 
 /* libmnl trusts the length in the header, which is the kernel's own. */
-ssize_t fake_mnl_socket_recvfrom(const struct mnl_socket *socket, void *bytes, size_t size)
+ssize_t fake_mnl_socket_recvfrom(const struct mnl_socket *, void *bytes, size_t size)
 {
     struct reader answer = next_answer(TOPIC_NETLINK);
     size_t length = MIN(size, answer.left);
 
-    (void)socket;
     memcpy(bytes, answer.next, length);
     ((struct nlmsghdr *)bytes)->nlmsg_len = (uint32_t)length;
     return (ssize_t)length;
@@ -240,7 +226,7 @@ void fuzz_one(struct reader input)
 
 static void sow_node(uint32_t type, uint32_t port_count, uint32_t port, uint64_t guid)
 {
-    uint8_t info[IB_SMP_DATA_SIZE] = {0};
+    uint8_t info[IB_SMP_DATA_SIZE] = {};
 
     mad_set_field(info, 0, IB_NODE_TYPE_F, type);
     mad_set_field(info, 0, IB_NODE_NPORTS_F, port_count);
@@ -251,7 +237,7 @@ static void sow_node(uint32_t type, uint32_t port_count, uint32_t port, uint64_t
 
 static void sow_fabric(const uint8_t *memory, uint32_t cable_status)
 {
-    uint8_t info[IB_SMP_DATA_SIZE] = {0};
+    uint8_t info[IB_SMP_DATA_SIZE] = {};
 
     sow("b", TRANSPORT_INFINIBAND);
     sow_node(IB_NODE_CA, 1, 1, 1);
@@ -271,7 +257,7 @@ static void sow_fabric(const uint8_t *memory, uint32_t cable_status)
 
 static void sow_netlink(uint16_t type, const void *bytes, size_t length)
 {
-    _Alignas(struct nlmsghdr) char space[256] = "";
+    alignas(struct nlmsghdr) char space[256] = "";
     struct nlmsghdr *answer = mnl_nlmsg_put_header(space);
 
     answer->nlmsg_type = NLMSG_MIN_TYPE;

@@ -42,25 +42,22 @@ static struct parts {
     int callee;
 } parts;
 
-munge_err_t fake_munge_encode(char **credential, munge_ctx_t munge, const void *payload, int length)
+munge_err_t fake_munge_encode(char **credential, munge_ctx_t, const void *payload, int length)
 {
     const uint8_t *bytes = payload;
 
-    (void)munge;
     *credential = must_allocate(2 * (size_t)length + 1, 1);
     for (int i = 0; i < 2 * length; i++)
         (*credential)[i] = (char)('@' + (bytes[i / 2] >> i % 2 * 4 & 0xf));
     return EMUNGE_SUCCESS;
 }
 
-munge_err_t fake_munge_decode(const char *credential, munge_ctx_t munge, void **payload,
-                              int *length, uid_t *uid, gid_t *gid)
+munge_err_t fake_munge_decode(const char *credential, munge_ctx_t, void **payload, int *length,
+                              uid_t *uid, gid_t *)
 {
     size_t count = strlen(credential) / 2;
     uint8_t *bytes = must_allocate(count, 1);
 
-    (void)munge;
-    (void)gid;
     for (size_t i = 0; i < count; i++)
         bytes[i] = (uint8_t)((credential[2 * i] & 0xf) | (credential[2 * i + 1] & 0xf) << 4);
     *payload = bytes;
@@ -92,12 +89,11 @@ static void on_complete(void *world, enum pattern_kind kind, struct buffer *resu
         assert(spans[local].start + spans[local].length <= result->length);
 }
 
-static void on_stranger_closed(void *arg, struct link *link, const char *why)
+static void on_stranger_closed(void *, struct link *link, const char *why)
 {
-    (void)arg;
     assert(fuzz_is_printable(why));
     link_destroy(link);
-    parts.stranger = NULL;
+    parts.stranger = nullptr;
 }
 
 /* As the root agent does. Returns whether the link has a new owner. */
@@ -114,35 +110,32 @@ static bool admit(struct link *link, uint32_t type, struct reader *body)
     return type != MESSAGE_JOIN;
 }
 
-static void on_first_message(void *arg, struct link *link, uint32_t type, struct reader *body)
+static void on_first_message(void *, struct link *link, uint32_t type, struct reader *body)
 {
-    (void)arg;
-    parts.stranger = NULL;
+    parts.stranger = nullptr;
     if (!admit(link, type, body))
         link_destroy(link);
 }
 
 static void call_root(struct reader bytes)
 {
-    static const struct link_ops ops = {NULL, on_first_message, on_stranger_closed};
+    static const struct link_ops ops = {nullptr, on_first_message, on_stranger_closed};
 
     if (parts.caller < 0) {
         link_destroy(parts.stranger);
-        parts.stranger = link_answer(loop_base(), &auth, loop_pair(&parts.caller), &ops, NULL);
+        parts.stranger = link_answer(loop_base(), &auth, loop_pair(&parts.caller), &ops, nullptr);
     }
     loop_send(&parts.caller, bytes);
 }
 
-static void on_joined(void *arg, const struct join_terms *terms, struct link *parent)
+static void on_joined(void *, const struct join_terms *terms, struct link *parent)
 {
-    (void)arg;
     assert(terms->shape.position < terms->shape.nodes);
     link_destroy(parent);
 }
 
-static void on_join_failed(void *arg, const struct error *err)
+static void on_join_failed(void *, const struct error *err)
 {
-    (void)arg;
     assert(err->text[0]);
 }
 
@@ -153,7 +146,7 @@ static void answer_node(struct reader bytes)
 
     if (!parts.join) {
         fuzz_answer_dial(loop_pair(&parts.callee));
-        parts.join = join_start(loop_base(), &auth, &request, &ops, NULL);
+        parts.join = join_start(loop_base(), &auth, &request, &ops, nullptr);
     }
     loop_send(&parts.callee, bytes);
 }
@@ -220,22 +213,22 @@ static void open_parts(void)
         .scoreboard = scoreboard_create(step.root, on_line),
         .overseer = overseer_create(loop_base(), &step.setup, -1, on_report),
         .envoy = envoy_create(loop_base(), step.root, &step.setup, on_report),
-        .embassy = embassy_create(loop_base(), top, &step.setup, step_ignore, NULL),
-        .mesh = mesh_create(loop_base(), tree_shape(step.root), 3600, &mesh_ops, NULL),
+        .embassy = embassy_create(loop_base(), top, &step.setup, step_ignore, nullptr),
+        .mesh = mesh_create(loop_base(), tree_shape(step.root), 3600, &mesh_ops, nullptr),
         .desk.terms.shape.fanout = STEP_FANOUT,
         .caller = -1,
         .callee = -1,
     };
     overseer_open(parts.overseer, step.root);
     muster_open_root(&parts.musters[0], step.root);
-    muster_open_node(&parts.musters[1], top, step_ignore, NULL);
+    muster_open_node(&parts.musters[1], top, step_ignore, nullptr);
     for (struct step_node *node = step.nodes; node < step.nodes + NODES; node++)
         coll_serve(node->world.coll, 0, PATTERN_KINDS - 1, &ops, &node->world);
 }
 
 static void close_parts(void)
 {
-    struct control_report done = {0};
+    struct control_report done = {};
 
     loop_hang_up(&parts.caller);
     loop_hang_up(&parts.callee);

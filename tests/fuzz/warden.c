@@ -24,10 +24,8 @@ static const char *proc_file;
 static unsigned opens;
 static const char *rows;
 
-int fake_openat(int directory, const char *path, int flags, ...)
+int fake_openat(int, const char *, int flags, ...)
 {
-    (void)directory;
-    (void)path;
     assert((flags & O_ACCMODE) == O_RDONLY);
     return opens++ < OPENS_MAX ? open(proc_file, flags) : -1;
 }
@@ -36,18 +34,15 @@ FILE *fake_fopen(const char *path, const char *mode)
 {
     if (!proc_file)
         return real_fopen(path, mode);
-    return opens++ < OPENS_MAX ? real_fopen(proc_file, mode) : NULL;
+    return opens++ < OPENS_MAX ? real_fopen(proc_file, mode) : nullptr;
 }
 
-int fake_errand_run(struct errand *errand, const struct argp *own, int argc, char *argv[])
+int fake_errand_run(struct errand *errand, const struct argp *, int, char *[])
 {
     json_t *list = must_have(json_array());
 
-    (void)own;
-    (void)argc;
-    (void)argv;
     errand->target.ranks = "0,2-3";
-    json_array_append_new(list, json_loads(rows, 0, NULL));
+    json_array_append_new(list, json_loads(rows, 0, nullptr));
     if (errand->on_events)
         errand->on_events(errand, rows);
     else
@@ -56,9 +51,8 @@ int fake_errand_run(struct errand *errand, const struct argp *own, int argc, cha
     return 0;
 }
 
-static void on_process(void *arg, pid_t pid)
+static void on_process(void *, pid_t pid)
 {
-    (void)arg;
     assert(pid > 0);
 }
 
@@ -75,7 +69,7 @@ static void try_proc(void)
         assert(place.path[0] == '.' && strlen(place.path) < sizeof(place.path));
     process_read_file(1, "status", &text);
     cgroup_field(&text, "anon");
-    cgroup_for_each_process(AT_FDCWD, on_process, NULL);
+    cgroup_for_each_process(AT_FDCWD, on_process, nullptr);
     process_tree_maps(1, "/libmpi");
 }
 
@@ -106,13 +100,13 @@ void fuzz_one(struct reader input)
 
     proc_file = fuzz_file(input);
     try_proc();
-    proc_file = NULL;
+    proc_file = nullptr;
     try_messages(input);
     json_decref(must_have(table_string(text)));
     rows = text;
-    srig_ps(0, NULL);
-    srig_stat(0, NULL);
-    srig_events(0, NULL);
+    srig_ps(0, nullptr);
+    srig_stat(0, nullptr);
+    srig_events(0, nullptr);
     free(text);
 }
 

@@ -44,10 +44,8 @@ static inline void either_check(int result)
     }
 }
 
-static inline void either_init(const int *argc, char ***argv, int *rank, int *size)
+static inline void either_init(const int *, char ***, int *rank, int *size)
 {
-    (void)argc;
-    (void)argv;
     either_check(impi_init());
     *rank = impi_rank();
     *size = impi_size();

@@ -49,7 +49,7 @@ static double now_s(void)
 
 static void connect_directly(void)
 {
-    struct sockaddr_in address = {AF_INET, htons(PORT), {0}, {0}};
+    struct sockaddr_in address = {AF_INET, htons(PORT), {}, {}};
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     int on = 1;
 
@@ -58,7 +58,7 @@ static void connect_directly(void)
         require(bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 && listen(fd, 1) == 0);
         gethostname(bytes, 256);
         either_send(bytes, 256, 1, 1, 0);
-        direct = accept(fd, NULL, NULL);
+        direct = accept(fd, nullptr, nullptr);
     } else {
         either_recv(bytes, 256, 0, 1);
         memcpy(&address.sin_addr, gethostbyname(bytes)->h_addr, sizeof(address.sin_addr));
@@ -160,7 +160,7 @@ int main(int argc, char *argv[])
     if (argc > 2 && strcmp(argv[2], "tcp") == 0)
         connect_directly();
     for (size_t i = 0; i < rows && rank >= 0; i++)
-        measure(lengths[i], strtod(argv[1], NULL));
+        measure(lengths[i], strtod(argv[1], nullptr));
     fflush(stdout);
     either_finalize();
     return EXIT_SUCCESS;

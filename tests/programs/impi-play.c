@@ -3,6 +3,7 @@
 #include "mpi/impi/client/rigging_impi.h"
 #include "tests/programs/play.h"
 
+#include <assert.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -65,7 +66,7 @@ static struct message message_of(int seed, int from, int to, int number)
 
 static struct impi_status receive_somehow(int source, int tag, uint32_t way)
 {
-    struct impi_request *request = NULL;
+    struct impi_request *request = nullptr;
     struct impi_status status;
     int is_done = 0;
 
@@ -89,6 +90,7 @@ static void do_traffic(const struct step *step)
     struct impi_request **sends = must_allocate((size_t)total, sizeof(struct impi_request *));
     bool *has_come = must_allocate((size_t)total, sizeof(*has_come));
 
+    assert(size > 0);
     for (int i = 0; i < total; i++) {
         const struct message it = message_of(step->a, rank, i % size, i / size);
 
@@ -122,17 +124,16 @@ static void do_traffic(const struct step *step)
         has_come[i] = true;
     }
     for (int i = 0; i < total; i++)
-        check(impi_wait(&sends[i], NULL));
+        check(impi_wait(&sends[i], nullptr));
     free(sends);
     free(has_come);
 }
 
-static void do_barrier(const struct step *step)
+static void do_barrier(const struct step *)
 {
-    (void)step;
     for (int gap = 1; gap < size; gap *= 2) {
-        check(impi_send(NULL, 0, (rank + gap) % size, 0, 2));
-        check(impi_recv(NULL, 0, (rank + size - gap) % size, 0, 2, NULL));
+        check(impi_send(nullptr, 0, (rank + gap) % size, 0, 2));
+        check(impi_recv(nullptr, 0, (rank + size - gap) % size, 0, 2, nullptr));
     }
 }
 
@@ -192,9 +193,8 @@ static void do_irecv(const struct step *step)
     check(impi_irecv(inbox, (size_t)step->b, partner, step->a, 0, &pending[pending_count++]));
 }
 
-static void do_cancel(const struct step *step)
+static void do_cancel(const struct step *)
 {
-    (void)step;
     check(impi_cancel(pending[pending_count - 1]));
 }
 
@@ -202,7 +202,7 @@ static void do_test(const struct step *step)
 {
     int is_done = 0;
 
-    check(impi_test(&pending[pending_count - 1], &is_done, NULL));
+    check(impi_test(&pending[pending_count - 1], &is_done, nullptr));
     play_require(is_done == step->a, step->text);
 }
 
@@ -219,7 +219,7 @@ static void do_iprobe(const struct step *step)
 {
     int is_found = 0;
 
-    check(impi_iprobe(partner, step->a, 0, &is_found, NULL));
+    check(impi_iprobe(partner, step->a, 0, &is_found, nullptr));
     play_require(is_found == step->b, step->text);
 }
 
@@ -235,9 +235,8 @@ static void do_show(const struct step *step)
     }
 }
 
-static void do_say(const struct step *step)
+static void do_say(const struct step *)
 {
-    (void)step;
     printf("rank %d of %d, client %d of %d: ok\n", rank, size, impi_client_of(rank),
            impi_clients());
 }
@@ -254,9 +253,8 @@ static void do_file(const struct step *step)
         play_sleep_ms(10);
 }
 
-static void do_finalize(const struct step *step)
+static void do_finalize(const struct step *)
 {
-    (void)step;
     check(impi_finalize());
 }
 
@@ -268,7 +266,7 @@ int main(int argc, char *argv[])
         {"issend", do_issend},   {"irecv", do_irecv},       {"cancel", do_cancel},
         {"test", do_test},       {"wait", do_wait},         {"iprobe", do_iprobe},
         {"show", do_show},       {"say", do_say},           {"mark", do_file},
-        {"await", do_file},      {"finalize", do_finalize}, {0}};
+        {"await", do_file},      {"finalize", do_finalize}, {}};
 
     setlinebuf(stdout);
     check(impi_init());

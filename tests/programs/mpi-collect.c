@@ -78,7 +78,7 @@ int main(int argc, char *argv[])
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    count = (int)(strtoul(argc > 1 ? argv[1] : "4", NULL, 10) / sizeof(int));
+    count = (int)(strtoul(argc > 1 ? argv[1] : "4", nullptr, 10) / sizeof(int));
     out = must_allocate((size_t)count * (size_t)ranks, sizeof(int));
     in = must_allocate((size_t)count * (size_t)ranks, sizeof(int));
     for (size_t i = 0; i < ARRAY_LENGTH(all); i++) {

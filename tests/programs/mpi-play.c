@@ -11,10 +11,9 @@
 static int rank;
 static int ranks;
 
-static void do_init(const struct step *step)
+static void do_init(const struct step *)
 {
-    (void)step;
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 }
@@ -29,19 +28,18 @@ static void do_sum(const struct step *step)
 
 static int attribute(int key)
 {
-    int *value = NULL;
+    int *value = nullptr;
     int found = 0;
 
     MPI_Comm_get_attr(MPI_COMM_WORLD, key, &value, &found);
     return found ? *value : -1;
 }
 
-static void do_place(const struct step *step)
+static void do_place(const struct step *)
 {
     MPI_Comm node = MPI_COMM_NULL;
     int count = 0;
 
-    (void)step;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     MPI_Comm_size(node, &count);
     MPI_Comm_free(&node);
@@ -95,26 +93,23 @@ static void do_abort(const struct step *step)
     pause();
 }
 
-static void do_finalize(const struct step *step)
+static void do_finalize(const struct step *)
 {
-    (void)step;
     MPI_Finalize();
 }
 
-static void do_say(const struct step *step)
+static void do_say(const struct step *)
 {
-    (void)step;
     play_say(rank, ranks, attribute(MPI_APPNUM));
 }
 
-int main(int argc, char *argv[])
+int main(int, char *argv[])
 {
     static const struct verb verbs[] = {
         {"init", do_init},   {"sum", do_sum},       {"place", do_place},
         {"names", do_names}, {"abort", do_abort},   {"finalize", do_finalize},
-        {"say", do_say},     {"settle", do_settle}, {0},
+        {"say", do_say},     {"settle", do_settle}, {},
     };
 
-    (void)argc;
     return play_all(argv + 1, verbs);
 }

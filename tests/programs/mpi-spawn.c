@@ -44,23 +44,23 @@ static void spawn(char **word)
     char **arguments[COMMANDS_MAX];
     int counts[COMMANDS_MAX];
     MPI_Info infos[COMMANDS_MAX];
-    int errors[RANKS_MAX] = {0};
+    int errors[RANKS_MAX] = {};
     MPI_Comm children = MPI_COMM_NULL;
     int count = 0;
 
     for (bool goes_on = true; goes_on && count < COMMANDS_MAX; count++) {
         MPI_Info_create(&infos[count]);
-        for (char *value = NULL; (value = strchr(*word, '=')); word++) {
+        for (char *value = nullptr; (value = strchr(*word, '=')); word++) {
             *value = '\0';
             MPI_Info_set(infos[count], *word, value + 1);
         }
-        counts[count] = (int)strtol(*word++, NULL, 10);
+        counts[count] = (int)strtol(*word++, nullptr, 10);
         programs[count] = *word++;
         arguments[count] = word;
         while (*word && strcmp(*word, "+") != 0)
             word++;
         goes_on = *word;
-        *word++ = NULL;
+        *word++ = nullptr;
     }
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
 
@@ -97,8 +97,8 @@ static void meet(bool accepts)
 
 static void describe(char **word, uint64_t start_us)
 {
-    char *directory = getcwd(NULL, 0);
-    int *application = NULL;
+    char *directory = getcwd(nullptr, 0);
+    int *application = nullptr;
     int found = 0;
 
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, &application, &found);
@@ -116,7 +116,7 @@ int main(int argc, char *argv[])
     const char *first = argc > 1 ? argv[1] : "-";
     MPI_Comm parent = MPI_COMM_NULL;
 
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_get_parent(&parent);
     if (strcmp(first, "accept") == 0 || strcmp(first, "connect") == 0)

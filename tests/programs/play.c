@@ -14,7 +14,7 @@ enum {
 
 void play_sleep_ms(int ms)
 {
-    nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000L}, NULL);
+    nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000L}, nullptr);
 }
 
 static void do_exit(const struct step *step)
@@ -51,7 +51,7 @@ static void do_stop(const struct step *step)
 
 static const struct verb everyones[] = {
     {"stop", do_stop},   {"exit", do_exit},   {"signal", do_signal},
-    {"alarm", do_alarm}, {"sleep", do_sleep}, {0},
+    {"alarm", do_alarm}, {"sleep", do_sleep}, {},
 };
 
 static bool run(const struct verb *verb, const char *name, const struct step *step)
@@ -72,13 +72,13 @@ void play_step(const char *text, int rank, const struct verb *verbs)
     const char *equals = strchr(name, '=');
     bool others = text[0] == '^';
     struct step step = {.text = text};
-    char *end = NULL;
+    char *end = nullptr;
 
-    if (colon && (strtol(text + others, NULL, 10) == rank) == others)
+    if (colon && (strtol(text + others, nullptr, 10) == rank) == others)
         return;
     if (equals) {
         step.a = (int)strtol(equals + 1, &end, 10);
-        step.b = *end ? (int)strtol(end + 1, NULL, 10) : 0;
+        step.b = *end ? (int)strtol(end + 1, nullptr, 10) : 0;
     }
     if (!run(verbs, name, &step) && !run(everyones, name, &step))
         errx(EXIT_FAILURE, "unknown step %s", text);
@@ -95,7 +95,7 @@ int play_rank(void)
 {
     const char *number = getenv("SLURM_PROCID");
 
-    return number ? (int)strtol(number, NULL, 10) : 0;
+    return number ? (int)strtol(number, nullptr, 10) : 0;
 }
 
 void play_require(bool holds, const char *what)

@@ -5,8 +5,6 @@
 #ifndef RIGGING_PLAY_H
 #define RIGGING_PLAY_H
 
-#include <stdbool.h>
-
 struct step {
     const char *text;
     int a;
@@ -25,7 +23,7 @@ struct verb {
  */
 void play_step(const char *text, int rank, const struct verb *verbs);
 
-/* Every step of a list that ends in NULL, as Slurm's rank. Returns the exit status. */
+/* Every step of a list that ends in nullptr, as Slurm's rank. Returns the exit status. */
 int play_all(char *const steps[], const struct verb *verbs);
 
 int play_rank(void);

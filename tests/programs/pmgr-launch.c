@@ -21,10 +21,10 @@ static void start_rank(int rank, const char *ranks, uint16_t port, char *command
     if (fork() != 0)
         return;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    snprintf(rank_variable, sizeof(rank_variable), "MPIRUN_RANK=%d", rank);
-    snprintf(port_variable, sizeof(port_variable), "MPIRUN_PORT=%u", port);
-    putenv(rank_variable);
-    putenv(port_variable);
+    snprintf(rank_variable, sizeof(rank_variable), "%d", rank);
+    snprintf(port_variable, sizeof(port_variable), "%u", port);
+    setenv("MPIRUN_RANK", rank_variable, 1);
+    setenv("MPIRUN_PORT", port_variable, 1);
     setenv("MPIRUN_NPROCS", ranks, 1);
     setenv("MPIRUN_HOST", "127.0.0.1", 1);
     setenv("MPIRUN_ID", "1", 1);
@@ -36,7 +36,7 @@ int main(int argc, char *argv[])
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t length = sizeof(address);
-    int ranks = argc > 2 ? (int)strtol(argv[1], NULL, 10) : 0;
+    int ranks = argc > 2 ? (int)strtol(argv[1], nullptr, 10) : 0;
     int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     int fds[RANKS_MAX];
     int status = 0;
@@ -50,7 +50,7 @@ int main(int argc, char *argv[])
     for (int rank = 0; rank < ranks; rank++)
         start_rank(rank, argv[1], ntohs(address.sin_port), argv + 2);
     for (int count = 0; count < ranks; count++) {
-        int fd = accept(listener, NULL, NULL);
+        int fd = accept(listener, nullptr, nullptr);
         int hello[2];
 
         must_succeed(pmgr_read_fd(fd, hello, sizeof(hello)));

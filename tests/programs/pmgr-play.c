@@ -7,7 +7,6 @@
 #include "mpi/pmgr/client/pmgr_collective_client.h"
 #include "tests/programs/play.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -122,8 +121,8 @@ static void do_alltoall(const struct step *step)
 static void do_allgatherstr(const struct step *step)
 {
     char text[32];
-    char **strings = NULL;
-    char *buffer = NULL;
+    char **strings = nullptr;
+    char *buffer = nullptr;
 
     snprintf(text, sizeof(text), "host-%d", rank);
     play_require(pmgr_allgatherstr(text, &strings, &buffer) == PMGR_SUCCESS, step->text);
@@ -203,9 +202,8 @@ static void do_abort(const struct step *step)
     exit(step->b);
 }
 
-static void do_say(const struct step *step)
+static void do_say(const struct step *)
 {
-    (void)step;
     printf("rank %d of %d: ok\n", rank, ranks);
 }
 
@@ -214,16 +212,15 @@ static void do_gate(const struct step *step)
 {
     gate_us = step->a * INT64_C(1000000) + step->b * INT64_C(1000);
     clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &(struct timespec){step->a, step->b * 1000000L},
-                    NULL);
+                    nullptr);
 }
 
 /* Print the microseconds since the gate. */
-static void do_lap(const struct step *step)
+static void do_lap(const struct step *)
 {
     struct timeval now;
 
-    (void)step;
-    gettimeofday(&now, NULL);
+    gettimeofday(&now, nullptr);
     printf("%lld\n", (long long)(now.tv_sec * INT64_C(1000000) + now.tv_usec - gate_us));
 }
 
@@ -244,7 +241,7 @@ static const struct verb verbs[] = {
     {"say", do_say},
     {"gate", do_gate},
     {"lap", do_lap},
-    {0},
+    {},
 };
 
 int main(int argc, char *argv[])

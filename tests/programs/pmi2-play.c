@@ -24,9 +24,8 @@ static void do_init(const struct step *step)
     play_require(!spawned == !getenv("PMI_SPAWNED") && rank == play_rank(), step->text);
 }
 
-static void do_fence(const struct step *step)
+static void do_fence(const struct step *)
 {
-    (void)step;
     CALL(PMI2_KVS_Fence());
 }
 
@@ -34,7 +33,8 @@ static bool has_value(const char *key, const char *expected)
 {
     int length = 0;
 
-    return PMI2_KVS_Get(NULL, PMI2_ID_NULL, key, value, sizeof(value), &length) == PMI2_SUCCESS &&
+    return PMI2_KVS_Get(nullptr, PMI2_ID_NULL, key, value, sizeof(value), &length) ==
+               PMI2_SUCCESS &&
            strcmp(value, expected) == 0 && length == (int)strlen(expected);
 }
 
@@ -76,18 +76,17 @@ static void do_oddities(const struct step *step)
     }
     CALL(PMI2_KVS_Fence());
     play_require(has_value("odd", odd) && !has_value("absent", ""), step->text);
-    CALL(PMI2_KVS_Get(NULL, 0, "odd", value, 4, &length));
+    CALL(PMI2_KVS_Get(nullptr, 0, "odd", value, 4, &length));
     play_require(length < 0, step->text);
 }
 
-static void do_ring(const struct step *step)
+static void do_ring(const struct step *)
 {
     char left[64];
     char right[64];
     int place = -1;
     int count = 0;
 
-    (void)step;
     snprintf(value, sizeof(value), "%d", rank);
     CALL(PMIX_Ring(value, &place, &count, left, right, sizeof(left)));
     printf("ring %d of %d: %s %d %s\n", place, count, left, rank, right);
@@ -119,17 +118,17 @@ static void do_attributes(const struct step *step)
 static void do_names(const struct step *step)
 {
     if (rank == 0) {
-        CALL(PMI2_Nameserv_publish("ocean", NULL, "port 7"));
-        play_require(PMI2_Nameserv_publish("ocean", NULL, "8") != PMI2_SUCCESS, step->text);
+        CALL(PMI2_Nameserv_publish("ocean", nullptr, "port 7"));
+        play_require(PMI2_Nameserv_publish("ocean", nullptr, "8") != PMI2_SUCCESS, step->text);
     }
     CALL(PMI2_KVS_Fence());
-    CALL(PMI2_Nameserv_lookup("ocean", NULL, value, sizeof(value)));
+    CALL(PMI2_Nameserv_lookup("ocean", nullptr, value, sizeof(value)));
     play_require(strcmp(value, "port 7") == 0, step->text);
     CALL(PMI2_KVS_Fence());
     if (rank == 0)
-        CALL(PMI2_Nameserv_unpublish("ocean", NULL));
+        CALL(PMI2_Nameserv_unpublish("ocean", nullptr));
     CALL(PMI2_KVS_Fence());
-    play_require(PMI2_Nameserv_lookup("ocean", NULL, value, sizeof(value)) != PMI2_SUCCESS,
+    play_require(PMI2_Nameserv_lookup("ocean", nullptr, value, sizeof(value)) != PMI2_SUCCESS,
                  step->text);
 }
 
@@ -139,8 +138,8 @@ static void spawn(int count, int step_count, const char **steps, char job[64])
     int errors[256];
 
     CALL(PMI2_Job_Spawn(1, (const char *[]){"pmi2-play"}, &step_count, &steps, &count, &(int){0},
-                        (const struct MPID_Info *[]){NULL}, 1, (const struct MPID_Info *[]){&gift},
-                        job, 64, errors));
+                        (const struct MPID_Info *[]){nullptr}, 1,
+                        (const struct MPID_Info *[]){&gift}, job, 64, errors));
 }
 
 /* The children find the key that was put for them, and this rank reads one of theirs. */
@@ -152,7 +151,7 @@ static void do_spawn(const struct step *step)
 
     spawn(step->a, 6,
           (const char *[]){"init", "unwrap", "exchange", "say", "sleep=500", "finalize"}, job);
-    CALL(PMI2_Job_Connect(job, NULL));
+    CALL(PMI2_Job_Connect(job, nullptr));
     while (PMI2_KVS_Get(job, 0, expected.key, value, sizeof(value), &length) != PMI2_SUCCESS)
         play_sleep_ms(20);
     play_require(strcmp(value, expected.value) == 0, step->text);
@@ -181,9 +180,8 @@ static void do_spawn_to_meet(const struct step *step)
     spawn(step->a, 5, (const char *[]){"init", "unwrap", "exchange", "clock", "finalize"}, value);
 }
 
-static void do_clock(const struct step *step)
+static void do_clock(const struct step *)
 {
-    (void)step;
     dprintf(STDOUT_FILENO, "%" PRIu64 "\n", clock_read_us(CLOCK_REALTIME));
 }
 
@@ -197,19 +195,17 @@ static void do_abort(const struct step *step)
     PMI2_Abort(step->a, "out of luck");
 }
 
-static void do_finalize(const struct step *step)
+static void do_finalize(const struct step *)
 {
-    (void)step;
     CALL(PMI2_Finalize());
 }
 
-static void do_say(const struct step *step)
+static void do_say(const struct step *)
 {
-    (void)step;
     play_say(rank, ranks, application);
 }
 
-int main(int argc, char *argv[])
+int main(int, char *argv[])
 {
     static const struct verb verbs[] = {
         {"init", do_init},
@@ -228,9 +224,8 @@ int main(int argc, char *argv[])
         {"abort", do_abort},
         {"finalize", do_finalize},
         {"say", do_say},
-        {0},
+        {},
     };
 
-    (void)argc;
     return play_all(argv + 1, verbs);
 }

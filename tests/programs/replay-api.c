@@ -18,11 +18,11 @@ static void play_launcher(struct transcript *transcript, int listener)
     int sockets[2] = {-1, -1};
     char byte = 0;
 
-    for (const char *verb = NULL; (verb = transcript_next(transcript));) {
+    for (const char *verb = nullptr; (verb = transcript_next(transcript));) {
         int *fd = &sockets[transcript_number(transcript) != 0];
 
         if (strcmp(verb, "connect") == 0)
-            *fd = accept(listener, NULL, NULL);
+            *fd = accept(listener, nullptr, nullptr);
         else if (strcmp(verb, "send") == 0)
             transcript_expect(transcript, *fd);
         else if (strcmp(verb, "recv") == 0)
@@ -34,8 +34,8 @@ static void play_launcher(struct transcript *transcript, int listener)
 
 static int call_allgatherstr(const struct bytes *in, struct bytes *out, int ranks)
 {
-    char **strings = NULL;
-    char *buffer = NULL;
+    char **strings = nullptr;
+    char *buffer = nullptr;
     int result = pmgr_allgatherstr((const char *)in->data, &strings, &buffer);
 
     if (result == PMGR_SUCCESS)
@@ -48,14 +48,14 @@ static int call_allgatherstr(const struct bytes *in, struct bytes *out, int rank
 static int call(struct transcript *transcript, struct bytes *out)
 {
     const char *name = transcript_word(transcript);
-    bool rooted = strstr(" bcast gather scatter ", name) != NULL;
+    bool rooted = strstr(" bcast gather scatter ", name) != nullptr;
     bool numbered = rooted || strstr(" allgather alltoall allreduce abort ", name);
     int root = rooted ? transcript_number(transcript) : 0;
     int number = numbered ? transcript_number(transcript) : 0;
-    struct bytes in = {0};
+    struct bytes in = {};
 
     transcript_bytes(transcript, &in);
-    *out = strcmp(name, "bcast") == 0 ? in : (struct bytes){0};
+    *out = strcmp(name, "bcast") == 0 ? in : (struct bytes){};
     if (strcmp(name, "open") == 0)
         return pmgr_open();
     if (strcmp(name, "close") == 0)
@@ -91,7 +91,7 @@ static void set_number(const char *name, int value)
 static void play_rank(struct transcript *transcript, uint16_t port)
 {
     const char *verb = transcript_next(transcript);
-    struct bytes out = {0};
+    struct bytes out = {};
     int result = 0;
 
     setenv("MPIRUN_HOST", "127.0.0.1", 1);
@@ -99,9 +99,9 @@ static void play_rank(struct transcript *transcript, uint16_t port)
     set_number("MPIRUN_RANK", transcript->rank);
     set_number("MPIRUN_NPROCS", transcript->ranks);
     set_number("MPIRUN_ID", 1);
-    pmgr_init(NULL, NULL, NULL, NULL, NULL);
+    pmgr_init(nullptr, nullptr, nullptr, nullptr, nullptr);
     for (; verb; verb = transcript_next(transcript)) {
-        struct bytes expected = {0};
+        struct bytes expected = {};
 
         if (strcmp(verb, "call") == 0)
             result = call(transcript, &out);
@@ -126,7 +126,7 @@ int main(int argc, char *argv[])
         return EXIT_FAILURE;
 
     pid_t launcher = fork();
-    struct transcript transcript = transcript_open(argv[1], (int)strtol(argv[2], NULL, 10));
+    struct transcript transcript = transcript_open(argv[1], (int)strtol(argv[2], nullptr, 10));
 
     alarm(TIMEOUT_S);
     if (launcher == 0) {

@@ -24,7 +24,7 @@ static int dial(const struct transcript *transcript, int no_delay)
 {
     struct sockaddr_in address = {
         .sin_family = AF_INET,
-        .sin_port = htons((uint16_t)strtol(variable("MPIRUN_PORT"), NULL, 10)),
+        .sin_port = htons((uint16_t)strtol(variable("MPIRUN_PORT"), nullptr, 10)),
         .sin_addr.s_addr = inet_addr(variable("MPIRUN_HOST")),
     };
     int fd = socket(AF_INET, SOCK_STREAM, 0);
@@ -37,7 +37,7 @@ static int dial(const struct transcript *transcript, int no_delay)
 
 static void send_in_pieces(struct transcript *transcript, int fd, bool bytewise)
 {
-    for (struct bytes field = {0}; transcript_bytes(transcript, &field); field.length = 0) {
+    for (struct bytes field = {}; transcript_bytes(transcript, &field); field.length = 0) {
         size_t piece = bytewise ? 1 : field.length;
 
         for (size_t sent = 0; sent < field.length; sent += piece)
@@ -51,12 +51,12 @@ int main(int argc, char *argv[])
         return EXIT_FAILURE;
 
     struct transcript transcript =
-        transcript_open(argv[1], (int)strtol(variable("MPIRUN_RANK"), NULL, 10));
+        transcript_open(argv[1], (int)strtol(variable("MPIRUN_RANK"), nullptr, 10));
     bool bytewise = strcmp(argv[2], "bytes") == 0;
     int sockets[4] = {-1, -1, -1, -1};
     char byte = 0;
 
-    for (const char *verb = NULL; (verb = transcript_next(&transcript));) {
+    for (const char *verb = nullptr; (verb = transcript_next(&transcript));) {
         int number = transcript_number(&transcript);
         int *fd = &sockets[(unsigned)number % ARRAY_LENGTH(sockets)];
 

@@ -16,20 +16,20 @@ struct transcript transcript_open(const char *path, int rank)
 {
     struct transcript transcript = {.file = fopen(path, "re"), .rank = rank};
 
-    transcript_require(&transcript, transcript.file != NULL, "cannot open the transcript");
+    transcript_require(&transcript, transcript.file != nullptr, "cannot open the transcript");
     return transcript;
 }
 
 const char *transcript_word(struct transcript *transcript)
 {
-    const char *word = strtok_r(NULL, " \n", &transcript->rest);
+    const char *word = strtok_r(nullptr, " \n", &transcript->rest);
 
     return word ? word : "";
 }
 
 int transcript_number(struct transcript *transcript)
 {
-    return (int)strtol(transcript_word(transcript), NULL, 10);
+    return (int)strtol(transcript_word(transcript), nullptr, 10);
 }
 
 const char *transcript_next(struct transcript *transcript)
@@ -39,14 +39,14 @@ const char *transcript_next(struct transcript *transcript)
         *strchrnul(transcript->line, '#') = '\0';
 
         const char *first = strtok_r(transcript->line, " \n", &transcript->rest);
-        char *end = NULL;
+        char *end = nullptr;
 
         if (first && strcmp(first, "ranks") == 0)
             transcript->ranks = transcript_number(transcript);
         else if (first && strtol(first, &end, 10) == transcript->rank && !*end)
             return transcript_word(transcript);
     }
-    return NULL;
+    return nullptr;
 }
 
 bool transcript_bytes(struct transcript *transcript, struct bytes *bytes)
@@ -54,13 +54,14 @@ bool transcript_bytes(struct transcript *transcript, struct bytes *bytes)
     const char *hex = transcript_word(transcript);
 
     for (size_t i = 0; hex[i] && hex[i + 1]; i += 2)
-        bytes->data[bytes->length++] = (uint8_t)strtoul((char[]){hex[i], hex[i + 1], 0}, NULL, 16);
+        bytes->data[bytes->length++] =
+            (uint8_t)strtoul((char[]){hex[i], hex[i + 1], 0}, nullptr, 16);
     return hex[0] != '\0';
 }
 
 static struct bytes rest_of_line(struct transcript *transcript)
 {
-    struct bytes bytes = {0};
+    struct bytes bytes = {};
 
     while (transcript_bytes(transcript, &bytes))
         continue;

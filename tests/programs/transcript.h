@@ -6,7 +6,6 @@
 #ifndef RIGGING_TRANSCRIPT_H
 #define RIGGING_TRANSCRIPT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -26,12 +25,12 @@ struct transcript {
 
 struct bytes {
     size_t length;
-    _Alignas(int64_t) uint8_t data[TRANSCRIPT_LINE_MAX];
+    alignas(int64_t) uint8_t data[TRANSCRIPT_LINE_MAX];
 };
 
 struct transcript transcript_open(const char *path, int rank);
 
-/* Go to the rank's next line and return its verb; NULL at the end. */
+/* Go to the rank's next line and return its verb; nullptr at the end. */
 const char *transcript_next(struct transcript *transcript);
 
 /* The line's next field. transcript_bytes appends, and returns false if there is none. */

@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -38,7 +37,7 @@ static pid_t must_fork(void)
 static void *touch(int megabytes)
 {
     size_t size = (size_t)megabytes << 20;
-    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     must_succeed(memory == MAP_FAILED ? -1 : 0);
     for (size_t at = 0; at < size; at += 4096)
@@ -58,14 +57,13 @@ static void do_spike(const struct step *step)
 
 static void *burn(void *ms)
 {
-    uint64_t until_us =
-        clock_read_us(CLOCK_THREAD_CPUTIME_ID) + (uint64_t) * (const int *)ms * 1000;
+    uint64_t until_us = clock_read_us(CLOCK_THREAD_CPUTIME_ID) + (uint64_t)*(const int *)ms * 1000;
 
     while (clock_read_us(CLOCK_THREAD_CPUTIME_ID) < until_us) {
         for (volatile int i = 0; i < 20000; i++)
             continue;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void do_burn(const struct step *step)
@@ -74,9 +72,9 @@ static void do_burn(const struct step *step)
     pthread_t *threads = must_allocate((size_t)step->b, sizeof(*threads));
 
     for (int i = 0; i < step->b; i++)
-        must_succeed(-pthread_create(&threads[i], NULL, burn, &ms));
+        must_succeed(-pthread_create(&threads[i], nullptr, burn, &ms));
     for (int i = 0; i < step->b; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     if (step->b == 0)
         burn(&ms);
     free(threads);
@@ -89,7 +87,7 @@ static void do_churn(const struct step *step)
 
         if (must_fork() == 0)
             _exit(ms > 0 && burn(&ms));
-        wait(NULL);
+        wait(nullptr);
     }
 }
 
@@ -102,12 +100,11 @@ static void do_brood(const struct step *step)
 }
 
 /* Each process adds a byte to the file "ticks", and hands over to a child in a new session. */
-static void do_storm(const struct step *step)
+static void do_storm(const struct step *)
 {
     uint64_t until_us = clock_now_us() + LIFE_S * 1000000ULL;
     int ticks = open("ticks", O_WRONLY | O_CREAT | O_APPEND, 0666);
 
-    (void)step;
     for (int i = 0; i < STORM_WIDTH; i++) {
         if (must_fork() != 0)
             continue;
@@ -142,15 +139,14 @@ static void skip_to_end(void)
 
 static bool is_child;
 
-static void do_child(const struct step *step)
+static void do_child(const struct step *)
 {
     pid_t child = must_fork();
 
-    (void)step;
     is_child = child == 0;
     if (is_child)
         return;
-    waitpid(child, NULL, 0);
+    waitpid(child, nullptr, 0);
     skip_to_end();
 }
 
@@ -169,9 +165,8 @@ static void do_daemon(const struct step *step)
         _exit(0);
 }
 
-static void do_end(const struct step *step)
+static void do_end(const struct step *)
 {
-    (void)step;
     if (is_child)
         _exit(0);
 }
@@ -206,12 +201,11 @@ static const struct verb verbs[] = {
     {"name", do_name},   /* COMMAND */
     {"say", do_say},     /* WORD, then the rank */
     {"await", do_await}, /* FILE */
-    {0},
+    {},
 };
 
-int main(int argc, char *argv[])
+int main(int, char *argv[])
 {
-    (void)argc;
     rank = play_rank();
     alarm(LIFE_S);
     for (next_step = argv + 1; *next_step;)

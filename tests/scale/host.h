@@ -9,7 +9,6 @@
 #include "common/buffer.h"
 
 #include <event2/event.h>
-#include <stdbool.h>
 
 /* On the slow side of real hardware. */
 enum {
@@ -46,7 +45,7 @@ static inline struct event_base *host_base(struct host *host)
     return (struct event_base *)host;
 }
 
-/* meter.c. Whatever is allocated or freed is put down to the current host, which may be NULL. */
+/* meter.c. Whatever is allocated or freed is put down to the current host, which may be nullptr. */
 struct host *meter_current(void);
 struct host *meter_switch(struct host *host); /* returns the last */
 void meter_hold(struct host *host, int64_t bytes);

@@ -66,7 +66,7 @@ void loop_schedule(struct event *event, uint64_t time_us)
         return;
     event_del(event);
     if (queued + 1 >= capacity) {
-        struct host *host = meter_switch(NULL);
+        struct host *host = meter_switch(nullptr);
 
         capacity = 2 * capacity + 2;
         queue = must_have(reallocarray(queue, capacity, sizeof(struct event *)));
@@ -77,12 +77,10 @@ void loop_schedule(struct event *event, uint64_t time_us)
     settle(++queued, event);
 }
 
-struct event *event_new(struct event_base *base, int fd, short what, event_callback_fn fire,
-                        void *arg)
+struct event *event_new(struct event_base *base, int fd, short, event_callback_fn fire, void *arg)
 {
     struct event *event = must_allocate(1, sizeof(*event));
 
-    (void)what;
     *event = (struct event){.host = (struct host *)base, .fire = fire, .arg = arg, .fd = fd};
     return event;
 }
@@ -90,7 +88,7 @@ struct event *event_new(struct event_base *base, int fd, short what, event_callb
 void event_free(struct event *event)
 {
     if (event->fd >= 0)
-        network_watch(event->fd, NULL);
+        network_watch(event->fd, nullptr);
     event_del(event);
     free(event);
 }
@@ -107,16 +105,13 @@ int event_add(struct event *event, const struct timeval *timeout)
     return 0;
 }
 
-void event_active(struct event *event, int res, short ncalls)
+void event_active(struct event *event, int, short)
 {
-    (void)res;
-    (void)ncalls;
     loop_schedule(event, event->host->now_us);
 }
 
-int event_pending(const struct event *event, short events, struct timeval *tv)
+int event_pending(const struct event *event, short events, struct timeval *)
 {
-    (void)tv;
     return event->place != 0 ? events : 0;
 }
 
@@ -138,7 +133,7 @@ void loop_run_until(uint64_t time_us)
         host->now_us = MAX(host->now_us, event->due_us);
         meter_switch(host);
         event->fire(event->fd, event->fd < 0 ? EV_TIMEOUT : EV_READ, event->arg);
-        meter_switch(NULL);
+        meter_switch(nullptr);
         cpu_us = clock_read_us(CLOCK_THREAD_CPUTIME_ID);
         host->tally.cpu_us += cpu_us - start_us;
     }

@@ -105,12 +105,12 @@ static bool ranks_and_nodes_are_answered(void)
 
 static bool accounts_are_reported(void)
 {
-    struct control_report done = {0};
+    struct control_report done = {};
     uint64_t start_us = clock_read_us(CLOCK_THREAD_CPUTIME_ID);
 
     meter_switch(&step.root);
     overseer_conclude(step.overseer, &done);
-    meter_switch(NULL);
+    meter_switch(nullptr);
     step.root.tally.cpu_us += clock_read_us(CLOCK_THREAD_CPUTIME_ID) - start_us;
     return !mesh_is_needed(step.mesh) && step.ended == 0 && has_printed("median") &&
            !has_printed("never came") && !has_printed("dropped");
@@ -137,24 +137,24 @@ static bool missing_is_named(void)
 
 static const struct phase phases[] = {
     /* One of these begins the step. */
-    {"join", step_start_node, ranks_are_answered, {0}},
-    {"haste", join_in_haste, ranks_and_nodes_are_answered, {0}},
+    {"join", step_start_node, ranks_are_answered, {}},
+    {"haste", join_in_haste, ranks_and_nodes_are_answered, {}},
 
     {"barrier", call, ranks_are_answered, {PATTERN_BARRIER, 0, 0}},
     {"bcast", call, ranks_are_answered, {PATTERN_BCAST, 0, BCAST_BYTES}},
     {"gather", call, one_is_answered, {PATTERN_GATHER, 0, VALUE_BYTES}},
     {"allgather", call, ranks_are_answered, {PATTERN_ALLGATHER, 0, VALUE_BYTES}},
     {"bulk", call, one_is_answered, {PATTERN_GATHER, 0, BULK_BYTES}},
-    {"exchange", exchange, ranks_are_answered, {0}},
-    {"meeting", meet, nodes_are_answered, {0}},
+    {"exchange", exchange, ranks_are_answered, {}},
+    {"meeting", meet, nodes_are_answered, {}},
 
     /* Each of these ends the step. */
-    {"exits", finish, accounts_are_reported, {0}},
-    {"failure", kill_one, killed_is_named, {0}},
+    {"exits", finish, accounts_are_reported, {}},
+    {"failure", kill_one, killed_is_named, {}},
     {"timeout", call_without_one, missing_is_named, {PATTERN_BARRIER, 0, 0}},
 };
 
-static void on_cue(EVENT_UNUSED, void *node)
+static void on_cue(int, short, void *node)
 {
     phase->act(node);
 }
@@ -198,7 +198,7 @@ static void print_line(const char *agent, const struct host *host, uint64_t star
 
 static void run_phase(uint64_t start_us)
 {
-    struct host highest = {0};
+    struct host highest = {};
 
     step.replies = 0;
     begin(&step.root, start_us);
@@ -247,7 +247,7 @@ int main(int argc, char *argv[])
     }
     meter_switch(&step.root);
     step_start_root();
-    meter_switch(NULL);
+    meter_switch(nullptr);
     puts("nodes phase agent messages bytes heap allocated sockets munge cpu_us depth model_us");
     for (int i = 4; i < argc; i++) {
         phase = find_phase(argv[i]);

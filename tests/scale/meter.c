@@ -3,6 +3,7 @@
 #include "tests/scale/host.h"
 
 #include <malloc.h>
+#include <stdckdint.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -57,7 +58,7 @@ void *meter_realloc(void *block, size_t size)
 
 void *meter_malloc(size_t size)
 {
-    return meter_realloc(NULL, size);
+    return meter_realloc(nullptr, size);
 }
 
 void *meter_calloc(size_t count, size_t size)
@@ -69,7 +70,7 @@ void *meter_reallocarray(void *block, size_t count, size_t size)
 {
     size_t total = 0;
 
-    return __builtin_mul_overflow(count, size, &total) ? NULL : meter_realloc(block, total);
+    return ckd_mul(&total, count, size) ? nullptr : meter_realloc(block, total);
 }
 
 char *meter_strdup(const char *text)
@@ -77,7 +78,7 @@ char *meter_strdup(const char *text)
     size_t size = strlen(text) + 1;
     char *copy = meter_malloc(size);
 
-    return copy ? memcpy(copy, text, size) : NULL;
+    return copy ? memcpy(copy, text, size) : nullptr;
 }
 
 void meter_free(void *block)

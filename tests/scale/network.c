@@ -26,7 +26,7 @@ struct frame {
     STAILQ_ENTRY(frame) entry;
     uint64_t arrival_us;
     uint32_t type;
-    struct buffer *body; /* NULL for the end of the stream */
+    struct buffer *body; /* nullptr for the end of the stream */
 };
 
 struct socket {
@@ -55,7 +55,7 @@ static struct socket *socket_of(int fd)
 
 static struct socket *open_socket(struct host *owner)
 {
-    struct host *host = meter_switch(NULL);
+    struct host *host = meter_switch(nullptr);
     struct socket *socket = must_allocate(1, sizeof(*socket));
 
     if (powerof2(socket_count))
@@ -82,7 +82,7 @@ static struct socket *open_pair(struct host *far)
 static void wake(struct socket *socket)
 {
     const struct socket *source = socket->port ? STAILQ_FIRST(&socket->callers) : socket;
-    const struct frame *first = source ? STAILQ_FIRST(&source->inbox) : NULL;
+    const struct frame *first = source ? STAILQ_FIRST(&source->inbox) : nullptr;
 
     if (socket->watch && first)
         loop_schedule(socket->watch, MAX(first->arrival_us, socket->host->now_us));
@@ -99,9 +99,8 @@ uint16_t network_port(int listener)
     return socket_of(listener)->port;
 }
 
-int net_listen(struct net_ports ports, struct error *err)
+int net_listen(struct net_ports, struct error *err)
 {
-    (void)ports;
     if (last_port == UINT16_MAX)
         return error_set(err, "the model has no port left");
 
@@ -137,12 +136,11 @@ int net_dial(const struct net_address *address, struct error *err)
     return socket->fd;
 }
 
-int accept4(int fd, __SOCKADDR_ARG addr, socklen_t *addr_len, int flags)
+int accept4(int fd, __SOCKADDR_ARG, socklen_t *, int)
 {
     struct socket *listener = socket_of(fd);
     struct socket *socket = STAILQ_FIRST(&listener->callers);
 
-    (void)addr, (void)addr_len, (void)flags;
     if (!socket) {
         errno = EAGAIN;
         return -1;
@@ -158,9 +156,8 @@ struct net_address net_local_address(int fd)
     return (struct net_address){"10.77.0.10", socket_of(fd)->port};
 }
 
-void net_keep_alive(int fd, uint32_t timeout_s)
+void net_keep_alive(int, uint32_t)
 {
-    (void)fd, (void)timeout_s;
 }
 
 static void call_munge(void)
@@ -169,17 +166,14 @@ static void call_munge(void)
     meter_current()->now_us += PACE_MUNGE_US;
 }
 
-char *auth_sign(const struct auth *auth, const struct auth_claim *claim, struct error *err)
+char *auth_sign(const struct auth *, const struct auth_claim *, struct error *)
 {
-    (void)auth, (void)claim, (void)err;
     call_munge();
     return memset(must_allocate(CREDENTIAL_LENGTH + 1, 1), 'M', CREDENTIAL_LENGTH);
 }
 
-int auth_verify(const struct auth *auth, const char *credential, struct auth_claim *claim,
-                struct error *err)
+int auth_verify(const struct auth *, const char *credential, struct auth_claim *, struct error *err)
 {
-    (void)auth, (void)claim;
     call_munge();
     return strlen(credential) == CREDENTIAL_LENGTH ? 0 : error_set(err, "no credential");
 }
@@ -218,7 +212,7 @@ void stream_send_frame(struct stream *stream, uint32_t type, struct buffer *body
 
 int network_open_local(void)
 {
-    struct socket *socket = open_pair(NULL);
+    struct socket *socket = open_pair(nullptr);
 
     socket->is_local = true;
     return socket->fd;
@@ -244,7 +238,7 @@ static void drop_lent(struct socket *socket)
         return;
     meter_hold(socket->host, -(int64_t)socket->lent->body->length);
     discard(socket, socket->lent);
-    socket->lent = NULL;
+    socket->lent = nullptr;
 }
 
 int stream_take_frame(struct stream *stream, size_t length_max, uint32_t *type, struct reader *body,
@@ -283,7 +277,7 @@ size_t stream_backlog(const struct stream *stream)
     return socket_of(stream->fd)->backlog;
 }
 
-static void on_readable(EVENT_UNUSED, void *arg)
+static void on_readable(int, short, void *arg)
 {
     struct stream *stream = arg;
 
@@ -317,5 +311,5 @@ void stream_destroy(struct stream *stream)
     if (socket->is_local)
         return;
     socket->host->sockets--;
-    post(socket, 0, NULL);
+    post(socket, 0, nullptr);
 }

@@ -12,14 +12,12 @@ enum {
 /* The call that every rank makes. */
 static struct pattern_call current;
 
-static void on_poll(struct client *client)
+static void on_poll(struct client *)
 {
-    (void)client;
 }
 
-static void on_expect(struct client *client, size_t length)
+static void on_expect(struct client *, size_t)
 {
-    (void)client, (void)length;
 }
 
 /* Each rank checks the length, and the number that one rank gave. */
@@ -46,7 +44,7 @@ static void on_destroy(struct client *client, bool finished)
 
 void ranks_launch(struct node *node, uint32_t local)
 {
-    static const struct client_ops ops = {NULL, on_poll, on_expect, on_reply, on_destroy};
+    static const struct client_ops ops = {nullptr, on_poll, on_expect, on_reply, on_destroy};
     struct rank *rank = &node->ranks[local];
     uint32_t claimed = 0;
 
@@ -73,7 +71,7 @@ void ranks_call(struct node *node, uint32_t local, const struct pattern_call *ca
     server_input(client);
 }
 
-/* The fields are a key and a value in turn, then NULL. */
+/* The fields are a key and a value in turn, then nullptr. */
 static void ask(struct rank *rank, const char *command, const char *const *fields)
 {
     static struct pmi_draft draft;
@@ -90,12 +88,11 @@ static struct play_entry far_entry(const struct node *node, uint32_t local)
     return play_entry_of((int)(step_ranks() - 1 - node_rank(node, local)), 0);
 }
 
-static void on_pmi_reply(void *node, uint32_t local, const char *bytes, size_t length, int fd)
+static void on_pmi_reply(void *node, uint32_t local, const char *bytes, size_t length, int)
 {
     static struct pmi_message reply;
     char mapping[64];
 
-    (void)fd;
     step_require(pmi_wire_parse(bytes, length, &reply) > 0 &&
                      strcmp(pmi_wire_field(&reply, "rc"), "0") == 0,
                  "a PMI request was refused");
@@ -112,15 +109,12 @@ static void on_pmi_reply(void *node, uint32_t local, const char *bytes, size_t l
     }
 }
 
-static void on_pmi_taken(void *node, uint32_t local)
+static void on_pmi_taken(void *, uint32_t)
 {
-    (void)node, (void)local;
 }
 
-static void on_fenced(void *arg, enum pattern_kind kind, struct buffer *result,
-                      const struct span *spans)
+static void on_fenced(void *, enum pattern_kind, struct buffer *, const struct span *)
 {
-    (void)arg, (void)kind, (void)result, (void)spans;
     step.replies += step.local_count;
 }
 
@@ -147,12 +141,12 @@ void ranks_exchange(struct node *node)
             continue;
         }
         rank->pmi = must_have(evbuffer_new());
-        ask(rank, "init", (const char *[]){"pmi_version", "2", NULL});
-        ask(rank, "fullinit", NULL);
-        ask(rank, "kvs-put", (const char *[]){"key", own.key, "value", own.value, NULL});
-        ask(rank, "kvs-fence", NULL);
-        ask(rank, "info-getjobattr", (const char *[]){"key", "PMI_process_mapping", NULL});
-        ask(rank, "kvs-get", (const char *[]){"key", far.key, NULL});
+        ask(rank, "init", (const char *[]){"pmi_version", "2", nullptr});
+        ask(rank, "fullinit", nullptr);
+        ask(rank, "kvs-put", (const char *[]){"key", own.key, "value", own.value, nullptr});
+        ask(rank, "kvs-fence", nullptr);
+        ask(rank, "info-getjobattr", (const char *[]){"key", "PMI_process_mapping", nullptr});
+        ask(rank, "kvs-get", (const char *[]){"key", far.key, nullptr});
         pmi_server_input(node->pmi, local, rank->pmi);
     }
 }
@@ -196,7 +190,7 @@ void ranks_finish(struct node *node)
         evbuffer_add(rank->pmgr.input, &(int32_t){WIRE_CLOSE}, sizeof(int32_t));
         server_input(&rank->pmgr);
         if (rank->pmi) {
-            ask(rank, "finalize", NULL);
+            ask(rank, "finalize", nullptr);
             pmi_server_input(node->pmi, local, rank->pmi);
         }
     }
@@ -212,5 +206,5 @@ void ranks_create(struct node *node, bool is_whole)
     if (is_whole)
         node->pmi = pmi_server_create(&node->world, &pmi_ops, node);
     else
-        coll_serve(node->world.coll, PATTERN_PMI_FENCE, PATTERN_PMI_FENCE, &fence_ops, NULL);
+        coll_serve(node->world.coll, PATTERN_PMI_FENCE, PATTERN_PMI_FENCE, &fence_ops, nullptr);
 }

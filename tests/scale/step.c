@@ -39,16 +39,14 @@ static void tell_srun(const struct control_report *report)
     print(report->message.text);
 }
 
-static void on_failed(void *arg, const struct failure *failure)
+static void on_failed(void *, const struct failure *failure)
 {
-    (void)arg;
     print(failure->why.text);
     tree_end(mesh_tree(step.mesh));
 }
 
-static void ignore(void *arg)
+static void ignore(void *)
 {
-    (void)arg;
 }
 
 static void open_tree(void)
@@ -56,19 +54,18 @@ static void open_tree(void)
     static const struct mesh_ops ops = {on_failed, ignore, ignore};
     struct event_base *base = host_base(&step.root);
 
-    step.mesh = mesh_create(base, &step.desk.terms.shape, NODE_TIMEOUT_S, &ops, NULL);
+    step.mesh = mesh_create(base, &step.desk.terms.shape, NODE_TIMEOUT_S, &ops, nullptr);
 
     struct tree *tree = mesh_tree(step.mesh);
     struct post *post = post_create(tree, 0);
 
     rollcall_create(base, tree);
-    venue_create(base, post, switchboard_create(base, JOB, &(struct doorbell_place){0}, post), 0);
+    venue_create(base, post, switchboard_create(base, JOB, &(struct doorbell_place){}, post), 0);
     overseer_open(step.overseer, tree);
 }
 
-static bool on_root_caller(void *arg, struct link *link, uint32_t type, struct reader *body)
+static bool on_root_caller(void *, struct link *link, uint32_t type, struct reader *body)
 {
-    (void)arg;
     if (type == MESSAGE_ATTACH)
         return mesh_adopt(step.mesh, link, body);
     step_require(type == MESSAGE_JOIN && join_desk_place(&step.desk, link, body),
@@ -81,7 +78,7 @@ static bool on_root_caller(void *arg, struct link *link, uint32_t type, struct r
 static int listen_anywhere(void)
 {
     struct error err;
-    int listener = net_listen((struct net_ports){0}, &err);
+    int listener = net_listen((struct net_ports){}, &err);
 
     step_require(listener >= 0, err.text);
     return listener;
@@ -100,12 +97,11 @@ void step_start_root(void)
                                           .job = JOB};
     step.overseer =
         overseer_create(base, &setup, open("/dev/null", O_WRONLY | O_CLOEXEC), tell_srun);
-    lobby_create(base, &auth, listener, on_root_caller, NULL);
+    lobby_create(base, &auth, listener, on_root_caller, nullptr);
 }
 
-static void on_ended(void *arg)
+static void on_ended(void *)
 {
-    (void)arg;
     step.ended++;
 }
 
@@ -141,9 +137,8 @@ static bool on_node_caller(void *arg, struct link *link, uint32_t type, struct r
     return type == MESSAGE_ATTACH && mesh_adopt(node->mesh, link, body);
 }
 
-static bool is_suspended(void *arg)
+static bool is_suspended(void *)
 {
-    (void)arg;
     return false;
 }
 
@@ -155,9 +150,8 @@ static void on_world_changed(void *arg)
         pmi_server_resume(node->pmi);
 }
 
-static void on_boot(void *arg, uint32_t local)
+static void on_boot(void *, uint32_t)
 {
-    (void)arg, (void)local;
 }
 
 /*
@@ -193,7 +187,7 @@ static void announce(struct node *node)
     free(ranks);
 }
 
-static void on_launch(EVENT_UNUSED, void *arg)
+static void on_launch(int, short, void *arg)
 {
     struct node *node = arg;
 
@@ -208,7 +202,7 @@ static void on_joined(void *arg, const struct join_terms *terms, struct link *pa
 {
     static const struct mesh_ops mesh_ops = {.ended = on_ended, .changed = on_changed};
     static const struct courier_ops courier_ops = {on_exited, on_warden_gone};
-    const struct coll_timeout timeout = {terms->mpi_timeout_s, false, is_suspended, NULL};
+    const struct coll_timeout timeout = {terms->mpi_timeout_s, false, is_suspended, nullptr};
     struct node *node = arg;
     struct event_base *base = host_base(&node->host);
 
@@ -217,16 +211,17 @@ static void on_joined(void *arg, const struct join_terms *terms, struct link *pa
 
     struct tree *tree = mesh_tree(node->mesh);
 
-    node->world = (struct world){.base = base,
-                                 .tree = tree,
-                                 .coll = coll_create(base, tree, step.local_count, &timeout, NULL),
-                                 .local_count = step.local_count,
-                                 .job = terms->job,
-                                 .scratch = "",
-                                 .changed = on_world_changed,
-                                 .boots = on_boot,
-                                 .arg = node};
-    node->pmgr = server_create(base, tree, node->world.coll, step.local_count, ignore, NULL);
+    node->world =
+        (struct world){.base = base,
+                       .tree = tree,
+                       .coll = coll_create(base, tree, step.local_count, &timeout, nullptr),
+                       .local_count = step.local_count,
+                       .job = terms->job,
+                       .scratch = "",
+                       .changed = on_world_changed,
+                       .boots = on_boot,
+                       .arg = node};
+    node->pmgr = server_create(base, tree, node->world.coll, step.local_count, ignore, nullptr);
     if (is_whole(terms->shape))
         world_open(&node->world);
     else
@@ -243,9 +238,8 @@ static void on_joined(void *arg, const struct join_terms *terms, struct link *pa
     timer_soon(node->launch);
 }
 
-static void on_join_failed(void *arg, const struct error *err)
+static void on_join_failed(void *, const struct error *err)
 {
-    (void)arg;
     step_require(false, err->text);
 }
 

@@ -28,7 +28,7 @@ struct node {
     struct mesh *mesh;
     struct world world;
     struct server *pmgr;
-    struct pmi_server *pmi; /* NULL unless the node is whole: see is_whole */
+    struct pmi_server *pmi; /* nullptr unless the node is whole: see is_whole */
     struct rank *ranks;
     uint32_t launched;
     struct event *launch;

@@ -14,7 +14,7 @@ enum {
 /* The warden's memory is not the agent's. */
 static void tell(const struct node *node, struct bulletin bulletin)
 {
-    struct host *host = meter_switch(NULL);
+    struct host *host = meter_switch(nullptr);
     struct buffer *body = bulletin_encode(&bulletin);
 
     network_tell(node->warden, body);

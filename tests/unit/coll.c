@@ -115,7 +115,7 @@ static void plant_as_dealt(const struct shape *shape)
 
         completed[i] = 0;
         colls[i] = coll_create(base, tree, tree_node(tree, TREE_SELF)->rank_count,
-                               &(struct coll_timeout){0}, NULL);
+                               &(struct coll_timeout){}, nullptr);
         coll_serve(colls[i], 0, PATTERN_KINDS - 1, &ops, tree);
     }
 }
@@ -201,8 +201,8 @@ static struct pattern_call random_call(void)
 /* Ranks run ahead of each other by any number of calls. */
 START_TEST(every_collective_matches_the_model)
 {
-    uint32_t made[RANKS_MAX] = {0};
-    uint32_t entered[CALLS] = {0};
+    uint32_t made[RANKS_MAX] = {};
+    uint32_t entered[CALLS] = {};
 
     seed = (uint32_t)_i;
     plant_at_random();
@@ -281,7 +281,7 @@ TCase *coll_case(void)
 {
     TCase *tcase = tcase_create("coll");
 
-    tcase_add_checked_fixture(tcase, NULL, fell);
+    tcase_add_checked_fixture(tcase, nullptr, fell);
     tcase_add_loop_test(tcase, every_collective_matches_the_model, 0, SEEDS);
     tcase_add_loop_test(tcase, one_odd_call_fails_everyone, 0, 9);
     tcase_add_loop_test(tcase, a_rank_that_left_fails_the_next_call, 0, 4);

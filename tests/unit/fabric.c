@@ -14,7 +14,7 @@ START_TEST(format_1_still_loads)
 {
     struct error err;
     struct fabric *fabric = snapshot_load(SAMPLE, &err);
-    unsigned counts[VERDICTS] = {0};
+    unsigned counts[VERDICTS] = {};
 
     ck_assert_msg(fabric, "%s", err.text);
     FOR_EACH_LINK (link, fabric)
@@ -70,7 +70,7 @@ static const struct {
     const char *with;
     const char *without;
 } comments[] = {
-    {NULL, "[fabric: down; a\\x5db]", ""},
+    {nullptr, "[fabric: down; a\\x5db]", ""},
     {"x [fabric: ok; old] y", "x [fabric: down; a\\x5db] y", "x y"},
     {"[fabric: see Bo] [fabric: ok; cut",
      "[fabric: see Bo] [fabric: ok; cut [fabric: down; a\\x5db]",
@@ -94,16 +94,17 @@ START_TEST(a_note_leaves_the_rest_of_a_comment_alone)
 
 static const char *const rates[][2] = {
     {"4xHDR", "4x HDR"}, {" 2 X ndr", "2x NDR"}, {"4xFDR10", "4x QDR"}, {"100 Gb/s", "100G"},
-    {"2.5g", "2.5G"},    {"4x25G", "4x 25G"},    {"HDR", NULL},         {"4xHDR100", NULL},
-    {"100", NULL},       {"0xHDR", NULL},        {"nanG", NULL},
+    {"2.5g", "2.5G"},    {"4x25G", "4x 25G"},    {"HDR", nullptr},      {"4xHDR100", nullptr},
+    {"100", nullptr},    {"0xHDR", nullptr},     {"nanG", nullptr},
 };
 
 START_TEST(rates_are_read_as_typed)
 {
-    struct rate rate;
+    struct rate rate = {};
     const char *rest = rate_parse(rates[_i][0], &rate);
+    const auto shown = rate_format(rate);
 
-    ck_assert_pstr_eq(rest ? rate_format(rate).text : NULL, rates[_i][1]);
+    ck_assert_pstr_eq(rest ? shown.text : nullptr, rates[_i][1]);
 }
 
 static struct device *add(struct fabric *fabric, uint64_t guid, const char *node)
@@ -117,7 +118,7 @@ static struct device *add(struct fabric *fabric, uint64_t guid, const char *node
 START_TEST(leaves_with_no_spine_get_a_common_switch)
 {
     struct fabric *fabric = fabric_create();
-    struct device *leaves[] = {add(fabric, 1, NULL), add(fabric, 2, NULL)};
+    struct device *leaves[] = {add(fabric, 1, nullptr), add(fabric, 2, nullptr)};
     char text[512];
     FILE *out = fmemopen(text, sizeof(text), "w");
     struct error err;

@@ -106,7 +106,7 @@ static void send_some(uint32_t from, uint32_t to)
         HOLD(seed, result == 0, "%s", impi_error());
         pair->sent++;
     }
-    while (pair->ended < pair->sent && has_ended(&pair->sends[pair->ended], NULL))
+    while (pair->ended < pair->sent && has_ended(&pair->sends[pair->ended], nullptr))
         pair->ended++;
 }
 
@@ -149,7 +149,7 @@ static struct pair *take_packet(const struct wire *wire, size_t *at, size_t end,
     struct packet packet;
 
     if (end - *at < PACKET_HEADER || end - *at < packet_size(wire->bytes->data + *at))
-        return NULL;
+        return nullptr;
     memcpy(&packet, wire->bytes->data + *at, sizeof(packet));
     *at += PACKET_HEADER + packet_payload(&packet);
 
@@ -169,7 +169,7 @@ static void carry(uint32_t from, uint32_t to)
     struct wire *wire = &model.wires[from][to];
     size_t room = 1 + pick(pick(4) ? 4 * PACKET_MAX : PACKET_HEADER);
     ssize_t moved = recv(harbour.wires[from][to], buffer_extend(wire->bytes, room), room, 0);
-    struct pair *pair = NULL;
+    struct pair *pair = nullptr;
     uint32_t weight = 0;
 
     wire->bytes->length -= room - (size_t)MAX(moved, 0);

@@ -87,7 +87,7 @@ static void announce(struct tree *tree, const uint32_t *node_of)
 
 struct grove *grove_create(const struct shape *shape, uint32_t seed)
 {
-    return grove_create_dealt(shape, seed, NULL);
+    return grove_create_dealt(shape, seed, nullptr);
 }
 
 struct grove *grove_create_dealt(const struct shape *shape, uint32_t seed, const uint32_t *node_of)

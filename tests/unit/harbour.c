@@ -14,31 +14,20 @@ enum {
 struct harbour harbour;
 
 /* These three are main.c's in the relay. */
-void relay_watch(const struct relay *relay, int operation, int fd, uint32_t events,
-                 enum source source, uint32_t index)
+void relay_watch(const struct relay *, int, int, uint32_t, enum source, uint32_t)
 {
-    (void)relay;
-    (void)operation;
-    (void)fd;
-    (void)events;
-    (void)source;
-    (void)index;
 }
 
-void relay_tell(enum dispatch_kind kind, uint32_t subject, uint32_t exit_code, const char *format,
-                ...)
+void relay_tell(enum dispatch_kind kind, uint32_t subject, uint32_t, const char *format, ...)
 {
-    (void)exit_code;
     relay_fail(kind, subject, "%s", format);
 }
 
-void relay_fail(enum dispatch_kind kind, uint32_t subject, const char *format, ...)
+void relay_fail(enum dispatch_kind, uint32_t, const char *format, ...)
 {
     struct error why;
     va_list args;
 
-    (void)kind;
-    (void)subject;
     va_start(args, format);
     vsnprintf(why.text, sizeof(why.text), format, args);
     va_end(args);

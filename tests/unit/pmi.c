@@ -58,7 +58,7 @@ START_TEST(a_reader_keeps_up_with_a_growing_store_and_cannot_write)
             ck_abort_msg("%s", key);
     }
     ck_assert_ptr_null(store_get(&reader, STORE_NODE, "k1"));
-    ck_assert_ptr_eq(mmap(NULL, 1, PROT_WRITE, MAP_SHARED, reader.fd, 0), MAP_FAILED);
+    ck_assert_ptr_eq(mmap(nullptr, 1, PROT_WRITE, MAP_SHARED, reader.fd, 0), MAP_FAILED);
     store_close(&reader);
     store_close(&writer);
 }

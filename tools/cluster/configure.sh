@@ -87,7 +87,7 @@ configure_sanitizers() {
         cc -shared -fPIC -x c -o "$STATE/tools/options.so" -
     echo "$STATE/tools/options.so" >/etc/ld.so.preload
     for program in /usr/bin/{srun,sbatch,salloc}; do
-        patchelf --add-needed "$(cc -print-file-name=libasan.so)" --output "$STATE/tools/${program##*/}" "$program"
+        patchelf --add-needed "$("$CC" -print-file-name=libasan.so)" --output "$STATE/tools/${program##*/}" "$program"
         chmod +x "$STATE/tools/${program##*/}"
         mount --bind "$STATE/tools/${program##*/}" "$program"
     done

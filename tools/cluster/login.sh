@@ -109,7 +109,8 @@ start_cluster() {
 }
 
 unset "${!SLURM_@}" "${!SBATCH_@}" "${!SALLOC_@}" "${!SRUN_@}" "${!SINFO_@}" "${!SQUEUE_@}"
-export PATH=$PREFIX/bin:$PREFIX/lab:/usr/sbin:/usr/bin:$PATH
+CC=$(command -v gcc-16 gcc | sed -n 1p) # ours, where cc will be Debian's
+export CC PATH=$PREFIX/bin:$PREFIX/lab:/usr/sbin:/usr/bin:$PATH
 export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
 start_cluster </dev/null >&2
 

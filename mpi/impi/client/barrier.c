@@ -29,9 +29,9 @@ static uint32_t parent_of(uint32_t client)
 
 static int pass(uint32_t client, bool is_send)
 {
-    int result = is_send
-                     ? impi_send(NULL, 0, master_of(client), BARRIER_TAG, BARRIER_CONTEXT)
-                     : impi_recv(NULL, 0, master_of(client), BARRIER_TAG, BARRIER_CONTEXT, NULL);
+    int result =
+        is_send ? impi_send(nullptr, 0, master_of(client), BARRIER_TAG, BARRIER_CONTEXT)
+                : impi_recv(nullptr, 0, master_of(client), BARRIER_TAG, BARRIER_CONTEXT, nullptr);
 
     return result == IMPI_ERROR_FINISHED ? 0 : result;
 }

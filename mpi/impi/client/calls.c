@@ -128,7 +128,7 @@ static int conclude(struct impi_request **handle, struct impi_status *status)
     if (status)
         *status = request->status;
     pool_give(request);
-    *handle = NULL;
+    *handle = nullptr;
     return result;
 }
 
@@ -178,27 +178,27 @@ int impi_cancel(struct impi_request *request)
 
 int impi_send(const void *bytes, size_t length, int destination, int tag, int context)
 {
-    struct impi_request *request = NULL;
+    struct impi_request *request = nullptr;
     int result = check_envelope(destination, tag, context, false);
 
     if (result < 0 || (bytes && send_at_once(bytes, length, destination, tag, context)))
         return result;
     result = impi_isend(bytes, length, destination, tag, context, &request);
-    return result < 0 ? result : impi_wait(&request, NULL);
+    return result < 0 ? result : impi_wait(&request, nullptr);
 }
 
 int impi_ssend(const void *bytes, size_t length, int destination, int tag, int context)
 {
-    struct impi_request *request = NULL;
+    struct impi_request *request = nullptr;
     int result = impi_issend(bytes, length, destination, tag, context, &request);
 
-    return result < 0 ? result : impi_wait(&request, NULL);
+    return result < 0 ? result : impi_wait(&request, nullptr);
 }
 
 int impi_recv(void *buffer, size_t size, int source, int tag, int context,
               struct impi_status *status)
 {
-    struct impi_request *request = NULL;
+    struct impi_request *request = nullptr;
     int result = impi_irecv(buffer, size, source, tag, context, &request);
 
     return result < 0 ? result : impi_wait(&request, status);
@@ -233,7 +233,7 @@ static int probe(struct search search, int *is_found, struct impi_status *status
     if (search.found && status)
         *status = receive_status(&search.found->packet);
     if (is_found)
-        *is_found = search.found != NULL;
+        *is_found = search.found != nullptr;
     else if (result == 0 && !search.found)
         return session_refuse(IMPI_ERROR_FINISHED,
                               "no rank is left that could send such a message");
@@ -242,13 +242,13 @@ static int probe(struct search search, int *is_found, struct impi_status *status
 
 int impi_probe(int source, int tag, int context, struct impi_status *status)
 {
-    return probe((struct search){source, tag, context, NULL}, NULL, status);
+    return probe((struct search){source, tag, context, nullptr}, nullptr, status);
 }
 
 int impi_iprobe(int source, int tag, int context, int *is_found, struct impi_status *status)
 {
     int unwanted = 0;
 
-    return probe((struct search){source, tag, context, NULL}, is_found ? is_found : &unwanted,
+    return probe((struct search){source, tag, context, nullptr}, is_found ? is_found : &unwanted,
                  status);
 }

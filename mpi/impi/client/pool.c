@@ -17,8 +17,8 @@ static void grow(void)
     struct impi_request **more =
         block_count < BLOCKS_MAX
             ? reallocarray(blocks, block_count + 1, sizeof(struct impi_request *))
-            : NULL;
-    struct impi_request *block = more ? calloc(BLOCK, sizeof(*block)) : NULL;
+            : nullptr;
+    struct impi_request *block = more ? calloc(BLOCK, sizeof(*block)) : nullptr;
 
     blocks = more ? more : blocks;
     if (!block)
@@ -53,7 +53,7 @@ void pool_give(struct impi_request *request)
 
 struct impi_request *pool_find(uint32_t index)
 {
-    return index / BLOCK < block_count ? &blocks[index / BLOCK][index % BLOCK] : NULL;
+    return index / BLOCK < block_count ? &blocks[index / BLOCK][index % BLOCK] : nullptr;
 }
 
 void pool_clear(void)
@@ -61,6 +61,6 @@ void pool_clear(void)
     while (block_count > 0)
         free(blocks[--block_count]);
     free(blocks);
-    blocks = NULL;
-    spare = NULL;
+    blocks = nullptr;
+    spare = nullptr;
 }

@@ -133,7 +133,7 @@ bool receive_is_hopeless(int source)
 /* Takes it off the list. With none, is_put_off says whether that is only for now. */
 static struct impi_request *find_posted(const struct packet *packet, bool *is_put_off)
 {
-    for (struct impi_request *request = world.posted, *next = NULL; request; request = next) {
+    for (struct impi_request *request = world.posted, *next = nullptr; request; request = next) {
         next = request->next;
         if (!receive_matches(packet, request->peer, request->tag, request->context))
             continue;
@@ -149,7 +149,7 @@ static struct impi_request *find_posted(const struct packet *packet, bool *is_pu
         }
         receive_cancel(request);
     }
-    return NULL;
+    return nullptr;
 }
 
 static int refuse_for_memory(void)
@@ -183,7 +183,7 @@ static int fetch_if_awaited(struct letter *letter)
 static int take_first(const struct packet *packet, const uint8_t *payload)
 {
     bool is_put_off = world.held;
-    struct impi_request *request = is_put_off ? NULL : find_posted(packet, &is_put_off);
+    struct impi_request *request = is_put_off ? nullptr : find_posted(packet, &is_put_off);
 
     if (request)
         return pair(request, packet, payload);
@@ -192,7 +192,7 @@ static int take_first(const struct packet *packet, const uint8_t *payload)
 
     if (!letter)
         return refuse_for_memory();
-    letter->fetch = NULL;
+    letter->fetch = nullptr;
     letter->packet = *packet;
     memcpy(letter->payload, payload, packet_payload(packet));
     DL_APPEND(world.letters, letter);
@@ -208,8 +208,8 @@ int receive_resume(void)
     struct letter *letter = world.held;
     int result = 0;
 
-    world.held = NULL;
-    for (struct letter *next = NULL; letter && result == 0; letter = next) {
+    world.held = nullptr;
+    for (struct letter *next = nullptr; letter && result == 0; letter = next) {
         struct impi_request *request = find_posted(&letter->packet, &(bool){false});
 
         next = letter->next;
@@ -230,7 +230,7 @@ static int blame(const struct packet *packet, const char *what)
 static int take_rest(const struct packet *packet, const uint8_t *payload)
 {
     uint64_t id = be64toh(packet->receive_id) - 1;
-    struct impi_request *request = id < UINT32_MAX ? pool_find((uint32_t)id) : NULL;
+    struct impi_request *request = id < UINT32_MAX ? pool_find((uint32_t)id) : nullptr;
 
     if (!request || request->stage != STAGE_RECEIVING || request->peer != (int)packet->sender ||
         packet_payload(packet) > request->status.length - request->moved)
@@ -244,12 +244,12 @@ static int take_rest(const struct packet *packet, const uint8_t *payload)
 static int take_cancel(const struct packet *packet)
 {
     struct letter *first = world.peers[packet->sender].letters;
-    struct letter *letter = first ? first->earlier : NULL;
+    struct letter *letter = first ? first->earlier : nullptr;
 
     while (letter && letter->packet.send_id != packet->send_id)
-        letter = letter == first ? NULL : letter->earlier;
+        letter = letter == first ? nullptr : letter->earlier;
 
-    letter = letter && letter->fetch ? NULL : letter;
+    letter = letter && letter->fetch ? nullptr : letter;
 
     enum packet_type answer = letter ? PACKET_CANCELYES : PACKET_CANCELNO;
 
@@ -322,9 +322,9 @@ int receive_take_one(void)
 
 void receive_clear(void)
 {
-    for (struct letter *letter = world.letters, *next = NULL; letter; letter = next) {
+    for (struct letter *letter = world.letters, *next = nullptr; letter; letter = next) {
         next = letter->next;
-        free(letter->fetch ? letter->fetch->bytes : NULL);
+        free(letter->fetch ? letter->fetch->bytes : nullptr);
         free(letter);
     }
 }

@@ -103,7 +103,7 @@ bool send_pump(void)
 {
     bool has_written = false;
 
-    for (struct peer *peer = world.busy, *next = NULL; peer; peer = next) {
+    for (struct peer *peer = world.busy, *next = nullptr; peer; peer = next) {
         next = peer->next;
         has_written |= serve(peer);
         peer->is_busy = peer->queue || peer->streams;
@@ -217,7 +217,7 @@ int send_take_answer(const struct packet *packet)
 void send_abandon(struct peer *peer)
 {
     DL_CONCAT(peer->queue, peer->streams);
-    peer->streams = NULL;
+    peer->streams = nullptr;
     while (peer->queue) {
         struct impi_request *request = peer->queue;
 

@@ -48,7 +48,7 @@ int session_break(int result, const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof(text), format, args);
     va_end(args);
-    local_send(world.socket, text, strlen(text), NULL, 0);
+    local_send(world.socket, text, strlen(text), nullptr, 0);
     world.is_broken = true;
     return session_refuse(result, "this rank %s", text);
 }
@@ -87,8 +87,8 @@ int session_doze(bool (*holds)(void *arg), void *arg, long timeout_us)
     int result = step();
 
     if (result == 0 && !holds(arg) &&
-        syscall(SYS_futex, sleep, FUTEX_WAIT, why, &(struct timespec){0, timeout_us * 1000}, NULL,
-                0) < 0 &&
+        syscall(SYS_futex, sleep, FUTEX_WAIT, why, &(struct timespec){0, timeout_us * 1000},
+                nullptr, 0) < 0 &&
         errno == ETIMEDOUT && local_await(world.socket, 0, 0) && !holds(arg))
         result = session_break(IMPI_ERROR_BROKEN, "has lost its relay, as the step is ending");
     atomic_store_explicit(sleep, DUCT_AWAKE, memory_order_relaxed);
@@ -118,7 +118,7 @@ int session_await(bool (*holds)(void *arg), void *arg, bool may_block)
 static int call_relay(struct duct_welcome *welcome, int fds[DUCT_FDS])
 {
     const char *door = getenv(DUCT_VARIABLE);
-    char *name = NULL;
+    char *name = nullptr;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
     if (!door)
@@ -133,7 +133,8 @@ static int call_relay(struct duct_welcome *welcome, int fds[DUCT_FDS])
     if (world.socket < 0 ||
         connect(world.socket, (struct sockaddr *)&address,
                 (socklen_t)(sizeof(sa_family_t) + 1 + strlen(address.sun_path + 1))) < 0 ||
-        !local_is_own(world.socket) || local_send(world.socket, &hello, sizeof(hello), NULL, 0) < 0)
+        !local_is_own(world.socket) ||
+        local_send(world.socket, &hello, sizeof(hello), nullptr, 0) < 0)
         return session_refuse(IMPI_ERROR_BROKEN, "cannot reach this node's relay: %m");
     if (!local_await(world.socket, POLLIN, WELCOME_TIMEOUT_MS) ||
         local_receive(world.socket, welcome, sizeof(*welcome), fds, DUCT_FDS, 0) !=
@@ -155,9 +156,9 @@ static int map(const struct duct_welcome *welcome, const int fds[DUCT_FDS])
         return -1;
 
     const struct atlas *atlas =
-        mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fds[DUCT_FD_ATLAS], 0);
+        mmap(nullptr, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fds[DUCT_FD_ATLAS], 0);
 
-    world.atlas = atlas == MAP_FAILED ? NULL : atlas;
+    world.atlas = atlas == MAP_FAILED ? nullptr : atlas;
     world.rank = (int)welcome->rank;
     world.cursor = world.duct.chunks;
     return world.atlas ? 0 : -1;
@@ -180,7 +181,7 @@ static void leave(void)
 
 int impi_init(void)
 {
-    struct duct_welcome welcome = {0};
+    struct duct_welcome welcome = {};
     int fds[DUCT_FDS] = {-1, -1, -1};
 
     if (world.atlas)

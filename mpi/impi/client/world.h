@@ -61,7 +61,7 @@ static inline bool request_is_complete(void *arg)
 struct letter {
     struct letter *prev, *next;     /* of all */
     struct letter *earlier, *later; /* of its sender's */
-    struct impi_request *fetch;     /* NULL unless all of it has been sent for */
+    struct impi_request *fetch;     /* nullptr unless all of it has been sent for */
     struct packet packet;
     uint8_t payload[];
 };
@@ -77,7 +77,7 @@ struct peer {
 };
 
 struct world {
-    const struct atlas *atlas; /* NULL unless it is joined */
+    const struct atlas *atlas; /* nullptr unless it is joined */
     struct duct duct;
     int socket;
     int bell;
@@ -105,9 +105,10 @@ struct world {
 extern struct world world;
 
 /* session.c. These set the text, and return the result. */
-int session_refuse(int result, const char *format, ...) __attribute__((format(printf, 2, 3)));
-int session_break(int result, const char *format, ...)
-    __attribute__((format(printf, 2, 3))); /* and fail the step */
+[[gnu::format(printf, 2, 3)]]
+int session_refuse(int result, const char *format, ...);
+[[gnu::format(printf, 2, 3)]]
+int session_break(int result, const char *format, ...); /* and fail the step */
 int session_check(void);
 void session_nudge(void); /* the relay, if it sleeps */
 
@@ -121,7 +122,7 @@ int session_doze(bool (*holds)(void *arg), void *arg, long timeout_us);
 int barrier_run(void);
 
 /* pool.c */
-struct impi_request *pool_take(void); /* NULL without memory */
+struct impi_request *pool_take(void); /* nullptr without memory */
 void pool_give(struct impi_request *request);
 struct impi_request *pool_find(uint32_t index);
 void pool_clear(void);

@@ -110,7 +110,7 @@ int blocks_allgather(struct blocks own, struct blocks all, struct span *span)
     for (int i = 0; i < span->part_count && is_master; i++)
         PMPI_Type_free(&types[i]);
     if (ours->count > 1) {
-        types[0] = type_of_part(all, span, NULL, true);
+        types[0] = type_of_part(all, span, nullptr, true);
         batch_await_native(
             &batch, PMPI_Ibcast((void *)all.buffer, 1, types[0], 0, span->inner, &batch.native));
         PMPI_Type_free(&types[0]);
@@ -150,7 +150,7 @@ static int alltoall(struct blocks out, struct blocks in, struct span *span)
 #define UNEVEN(buffer, counts, places, type)                                                       \
     (struct blocks)                                                                                \
     {                                                                                              \
-        buffer, 0, type, counts, places, NULL                                                      \
+        buffer, 0, type, counts, places, nullptr                                                   \
     }
 
 OVERRIDE(MPI_Gather)

@@ -47,7 +47,7 @@ static void fan(struct batch *batch, bool is_outward, void *buffer, int count, M
 OVERRIDE(MPI_Barrier)(MPI_Comm comm)
 {
     struct batch batch = {span_of(comm), .tag = TAG_BARRIER};
-    char token[2] = {0}; /* with no data, an MPI need not wait */
+    char token[2] = {}; /* with no data, an MPI need not wait */
 
     if (!batch.span)
         return PMPI_Barrier(comm);
@@ -55,11 +55,11 @@ OVERRIDE(MPI_Barrier)(MPI_Comm comm)
     if (batch.span->own->count > 1)
         batch_await_native(&batch, PMPI_Ireduce(&token[0], &token[1], 1, MPI_BYTE, MPI_BOR, 0,
                                                 batch.span->inner, &batch.native));
-    fan(&batch, false, NULL, 0, MPI_BYTE, 0);
+    fan(&batch, false, nullptr, 0, MPI_BYTE, 0);
     /* With one other leader, the root has no news to wait for, and their messages can cross. */
     if (batch.span->part_count > 2 || !world.atlas->is_all_ours)
         batch_wait(&batch);
-    fan(&batch, true, NULL, 0, MPI_BYTE, 0);
+    fan(&batch, true, nullptr, 0, MPI_BYTE, 0);
     batch_wait(&batch);
     if (batch.span->own->count > 1)
         batch_await_native(&batch,

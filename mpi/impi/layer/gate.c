@@ -38,20 +38,18 @@ static const char harmless[] =
     " MPI_Pack_size_c MPI_Comm_c2f MPI_Abort ";
 
 static void *mpi = RTLD_NEXT;
-static void *layer; /* NULL outside --impi, as in a spawned step */
+static void *layer; /* nullptr outside --impi, as in a spawned step */
 static typeof(layer_guard) *guard;
 
-static _Noreturn void stop(const char *why, const char *detail)
+[[noreturn]] static void stop(const char *why, const char *detail)
 {
     fprintf(stderr, "rigging: IMPI: %s cannot join the world: %s%s\n",
             program_invocation_short_name, why, detail);
     _exit(EXIT_FAILURE);
 }
 
-static int is_fortran(struct dl_phdr_info *object, size_t size, void *unused)
+static int is_fortran(struct dl_phdr_info *object, size_t, void *)
 {
-    (void)size;
-    (void)unused;
     return strstr(object->dlpi_name, "/libmpi_mpifh") ||
            strstr(object->dlpi_name, "/libmpichfort") || strstr(object->dlpi_name, "/libmpifort");
 }
@@ -59,7 +57,7 @@ static int is_fortran(struct dl_phdr_info *object, size_t size, void *unused)
 static void load(void)
 {
     size_t abi = 0;
-    void *found = NULL;
+    void *found = nullptr;
 
     /* The layer takes MPI's symbols from whichever copy the program has. */
     while (abi < ARRAY_LENGTH(abis) &&
@@ -70,7 +68,7 @@ static void load(void)
         return;
     if (!found)
         stop("its MPI has the ABI of neither MPICH nor Open MPI", "");
-    if (dl_iterate_phdr(is_fortran, NULL))
+    if (dl_iterate_phdr(is_fortran, nullptr))
         stop(FORTRAN, "");
     layer = dlopen(abis[abi].layer, RTLD_LAZY);
     if (!layer)
@@ -93,7 +91,7 @@ static void resolve(struct slot *slot)
     pthread_once(&once, load);
     snprintf(name, sizeof(name), GATE_PREFIX "%s", call->name);
 
-    void *own = layer ? dlsym(layer, name) : NULL;
+    void *own = layer ? dlsym(layer, name) : nullptr;
 
     if (own) {
         slot->direct = own;

@@ -2,7 +2,6 @@
 #ifndef RIGGING_LAYER_GATE_H
 #define RIGGING_LAYER_GATE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* The layer's version of MPI_X is this, then MPI_X. */

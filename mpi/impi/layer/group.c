@@ -14,7 +14,7 @@ static struct group *groups;
 
 static struct group *group_of(MPI_Group handle)
 {
-    struct group *group = NULL;
+    struct group *group = nullptr;
 
     HASH_FIND(hh, groups, &handle, sizeof(MPI_Group), group); /* NOLINT(clang-analyzer-core.*) */
     return group;
@@ -293,7 +293,7 @@ static int choose(struct roll all, int count, const int *ranks, int (*ranges)[3]
                      : P##name(from, count, list, handle);                                         \
     }
 
-CHOICE(MPI_Group_incl, const int list[], list, NULL, true)
-CHOICE(MPI_Group_excl, const int list[], list, NULL, false)
-CHOICE(MPI_Group_range_incl, int list[][3], NULL, list, true)
-CHOICE(MPI_Group_range_excl, int list[][3], NULL, list, false)
+CHOICE(MPI_Group_incl, const int list[], list, nullptr, true)
+CHOICE(MPI_Group_excl, const int list[], list, nullptr, false)
+CHOICE(MPI_Group_range_incl, int list[][3], nullptr, list, true)
+CHOICE(MPI_Group_range_excl, int list[][3], nullptr, list, false)

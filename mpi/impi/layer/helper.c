@@ -50,7 +50,7 @@ static void *help(void *unused)
             continue;
         is_needed = demand > 0 || world.busy;
         if (is_needed && !world.is_broken)
-            session_await(NULL, NULL, false);
+            session_await(nullptr, nullptr, false);
         helper_unlock();
     }
     return unused;
@@ -64,14 +64,14 @@ void helper_start(void)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     helper_lock();
-    if (pthread_create(&thread, NULL, help, NULL) != 0)
+    if (pthread_create(&thread, nullptr, help, nullptr) != 0)
         layer_fail("cannot start a thread. Raise its limit on processes");
     helper_unlock();
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void helper_stop(void)
 {
     is_stopping = true;
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
 }

@@ -42,7 +42,7 @@ static int *narrow_list(struct lists *lists, bool is_read, const MPI_Count count
                         const MPI_Aint places[])
 {
     if (!is_read || (!counts && !places))
-        return NULL;
+        return nullptr;
 
     int *list = must_allocate((size_t)lists->span->size, sizeof(*list));
 
@@ -52,9 +52,9 @@ static int *narrow_list(struct lists *lists, bool is_read, const MPI_Count count
     return list;
 }
 
-#define COUNTS(is_read, counts) narrow_list(&lists, is_read, counts, NULL)
+#define COUNTS(is_read, counts) narrow_list(&lists, is_read, counts, nullptr)
 #define BLOCKS(is_read, counts, places)                                                            \
-    COUNTS(is_read, counts), narrow_list(&lists, is_read, NULL, places)
+    COUNTS(is_read, counts), narrow_list(&lists, is_read, nullptr, places)
 #define IS_ROOT (lists.span->rank == root)
 #define IS_SENT (out != MPI_IN_PLACE)
 

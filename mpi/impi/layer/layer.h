@@ -16,7 +16,7 @@
 
 /* Begin the layer's version of a call, which must have the call's own type. */
 #define OVERRIDE(name)                                                                             \
-    __attribute__((visibility("default"))) typeof(name) layer_##name;                              \
+    [[gnu::visibility("default")]] typeof(name) layer_##name;                                      \
     int layer_##name
 
 /* A span's ranks in one client. */
@@ -49,7 +49,7 @@ enum {
 };
 
 struct layer {
-    struct span *world; /* NULL unless MPI is running, with more than one client */
+    struct span *world; /* nullptr unless MPI is running, with more than one client */
     struct span *spans;
     MPI_Comm self; /* our own */
     int next_context;
@@ -61,7 +61,8 @@ struct layer {
 extern struct layer layer;
 
 /* life.c */
-_Noreturn void layer_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[noreturn, gnu::format(printf, 1, 2)]]
+void layer_fail(const char *format, ...);
 void layer_check(int result); /* of librigging_impi */
 int layer_raise(const struct span *span,
                 int code); /* through its error handler, unless it is success */
@@ -76,7 +77,7 @@ bool helper_is_caller(void);
 
 /* span.c */
 struct span *span_look_up(MPI_Comm comm);
-/* Takes over worlds. original is NULL unless the handle is a duplicate of its own. */
+/* Takes over worlds. original is nullptr unless the handle is a duplicate of its own. */
 struct span *span_create(MPI_Comm handle, int *worlds, int size, int context,
                          const struct span *original);
 void span_release(struct span *span);
@@ -164,7 +165,8 @@ struct patience {
 };
 
 void op_progress(void);
-void op_pause(struct patience *patience, struct impi_request *only); /* that is awaited, or NULL */
+void op_pause(struct patience *patience,
+              struct impi_request *only); /* that is awaited, or nullptr */
 int op_wait_native(int result, MPI_Request *request, MPI_Status *status); /* result: of its start */
 
 /* large.c: fails the step if it does not fit. */

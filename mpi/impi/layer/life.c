@@ -24,7 +24,7 @@ void layer_fail(const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof(text), format, args);
     va_end(args);
-    fflush(NULL);
+    fflush(nullptr);
     if (world.atlas) {
         session_break(IMPI_ERROR_BROKEN, "%s", text);
         local_await(world.socket, 0, FAILURE_PATIENCE_MS);
@@ -47,8 +47,8 @@ int layer_raise(const struct span *span, int code)
     return code;
 }
 
-__attribute__((visibility("default"))) void layer_guard(const struct gate_call *call,
-                                                        const intptr_t *arguments)
+[[gnu::visibility("default")]] void layer_guard(const struct gate_call *call,
+                                                const intptr_t *arguments)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     if (call->has_requests && !request_are_native((int)arguments[0], (MPI_Request *)arguments[1]))
@@ -75,7 +75,7 @@ static void reserve_native_keys(void)
     PMPI_Get_library_version(version, &length);
     layer.has_native_keys = fnmatch("Open MPI v[34].*", version, 0) == 0;
     for (int keyval = 0; layer.has_native_keys && keyval < OPEN_MPI_IMPI_KEYS + 3;)
-        PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &keyval, NULL);
+        PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &keyval, nullptr);
 }
 
 static void make_world(void)
@@ -103,7 +103,7 @@ static void make_world(void)
     }
     PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &layer.self);
     layer.next_context = 2;
-    layer.world = span_create(MPI_COMM_WORLD, worlds, size, 0, NULL);
+    layer.world = span_create(MPI_COMM_WORLD, worlds, size, 0, nullptr);
     helper_start();
 }
 
@@ -147,12 +147,12 @@ OVERRIDE(MPI_Finalize)(void)
 
     if (layer.world)
         helper_stop();
-    layer.world = NULL;
+    layer.world = nullptr;
     layer_check(impi_finalize());
     return result;
 }
 
-__attribute__((visibility("default"))) int layer_MPI_Session_init(void);
+[[gnu::visibility("default")]] int layer_MPI_Session_init(void);
 int layer_MPI_Session_init(void)
 {
     layer_fail("called MPI_Session_init, which would not see the other clients. Use MPI_Init");

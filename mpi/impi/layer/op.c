@@ -28,7 +28,7 @@ struct op *op_create(const struct transfer *transfer)
         spare = op->next;
     } else {
         op = must_allocate(1, sizeof(*op));
-        PMPI_Recv_init(NULL, 0, MPI_BYTE, 0, 1, layer.self, &op->handle);
+        PMPI_Recv_init(nullptr, 0, MPI_BYTE, 0, 1, layer.self, &op->handle);
         HASH_ADD(hh, all, handle, sizeof(MPI_Request), op);
     }
     op->transfer = *transfer;
@@ -36,7 +36,7 @@ struct op *op_create(const struct transfer *transfer)
     op->is_persistent = op->is_active = op->owns_type = false;
     op->is_blocking = op->ignores_status = false;
     op->native = MPI_REQUEST_NULL;
-    op->next = NULL;
+    op->next = nullptr;
     transfer->span->users++;
     layer.live_ops++;
     return op;
@@ -44,11 +44,11 @@ struct op *op_create(const struct transfer *transfer)
 
 struct op *op_of(MPI_Request request)
 {
-    struct op *op = NULL;
+    struct op *op = nullptr;
 
     if (layer.live_ops > 0)
         HASH_FIND(hh, all, &request, sizeof(MPI_Request), op); /* NOLINT(clang-analyzer-core.*) */
-    return op && op->is_live ? op : NULL;
+    return op && op->is_live ? op : nullptr;
 }
 
 bool op_is_any_persistent(const struct span *span)
@@ -203,7 +203,7 @@ static void start_remote(struct op *op, void *bytes, size_t length)
                                          .peer = peer,
                                          .tag = it->tag == MPI_ANY_TAG ? IMPI_ANY_TAG : it->tag,
                                          .context = context,
-                                         .claim = op->is_wildcard ? claim : NULL,
+                                         .claim = op->is_wildcard ? claim : nullptr,
                                          .arg = op};
         layer_check(receive_start(request));
     }
@@ -323,7 +323,7 @@ int op_finish(struct op *op, MPI_Status *status)
         op_describe(status, op->transfer.span, &(struct impi_status){.source = -1});
     }
     free(op->packed);
-    op->packed = NULL;
+    op->packed = nullptr;
     op->is_active = false;
     if (!op->is_persistent)
         destroy(op);
@@ -350,7 +350,7 @@ void op_detach(struct op *op)
         op_finish(op, MPI_STATUS_IGNORE);
         return;
     }
-    op->next = NULL;
+    op->next = nullptr;
     *(detached ? end : &detached) = op;
     end = &op->next;
     reap();
@@ -359,7 +359,7 @@ void op_detach(struct op *op)
 void op_progress(void)
 {
     helper_lock();
-    layer_check(session_await(NULL, NULL, false));
+    layer_check(session_await(nullptr, nullptr, false));
     helper_unlock();
     reap();
 }
@@ -396,8 +396,8 @@ int op_wait(struct op *op, MPI_Status *status)
         take_native_status(op, PMPI_Wait(&op->native, &op->status));
         op->native = MPI_REQUEST_NULL;
     }
-    for (struct patience patience = {0}; !op_poll(op);)
-        op_pause(&patience, op->native == MPI_REQUEST_NULL ? op->remote : NULL);
+    for (struct patience patience = {}; !op_poll(op);)
+        op_pause(&patience, op->native == MPI_REQUEST_NULL ? op->remote : nullptr);
     return op_finish(op, status);
 }
 
@@ -434,17 +434,17 @@ int op_run(const struct transfer *transfer, MPI_Status *status)
 
 int op_wait_native(int result, MPI_Request *request, MPI_Status *status)
 {
-    struct patience patience = {0};
+    struct patience patience = {};
     int is_complete = 0;
 
     while (result == MPI_SUCCESS &&
            (result = PMPI_Test(request, &is_complete, status)) == MPI_SUCCESS && !is_complete)
-        op_pause(&patience, NULL);
+        op_pause(&patience, nullptr);
     return result;
 }
 
 void op_flush(void)
 {
-    for (struct patience patience = {0}; detached;)
-        op_pause(&patience, NULL);
+    for (struct patience patience = {}; detached;)
+        op_pause(&patience, nullptr);
 }

@@ -6,7 +6,7 @@ struct match {
     MPI_Message handle; /* a remote one's is that of an empty message to ourselves */
     MPI_Request stand_in;
     struct span *span;
-    struct op *remote; /* already receiving it, or NULL */
+    struct op *remote; /* already receiving it, or nullptr */
     UT_hash_handle hh;
 };
 
@@ -31,7 +31,7 @@ static MPI_Message match_remote(struct span *span, const struct impi_status *fou
     MPI_Message handle;
 
     op_receive_packed(op, found->length);
-    PMPI_Isend(NULL, 0, MPI_BYTE, 0, 2, layer.self, &stand_in);
+    PMPI_Isend(nullptr, 0, MPI_BYTE, 0, 2, layer.self, &stand_in);
     PMPI_Mprobe(0, 2, layer.self, &handle, MPI_STATUS_IGNORE);
 
     struct match *match = remember(span, handle);
@@ -59,11 +59,11 @@ static bool look_remote(struct span *span, int peer, int tag, MPI_Message *messa
     return is_found;
 }
 
-/* message is NULL unless it is to be matched. */
+/* message is nullptr unless it is to be matched. */
 static int look(int peer, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
                 MPI_Status *status)
 {
-    struct span *span = peer == MPI_PROC_NULL ? NULL : span_of(comm);
+    struct span *span = peer == MPI_PROC_NULL ? nullptr : span_of(comm);
 
     if (span && (peer >= span->size || (peer < 0 && peer != MPI_ANY_SOURCE)))
         return layer_raise(span, MPI_ERR_RANK);
@@ -98,7 +98,7 @@ static int look(int peer, int tag, MPI_Comm comm, int *flag, MPI_Message *messag
 
 static int await(int peer, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status)
 {
-    struct patience patience = {0};
+    struct patience patience = {};
     int result = MPI_SUCCESS;
 
     if (!span_of(comm) && layer.wildcards == 0)
@@ -106,13 +106,13 @@ static int await(int peer, int tag, MPI_Comm comm, MPI_Message *message, MPI_Sta
                        : PMPI_Probe(peer, tag, comm, status);
     for (int flag = 0;
          (result = look(peer, tag, comm, &flag, message, status)) == MPI_SUCCESS && !flag;)
-        op_pause(&patience, NULL);
+        op_pause(&patience, nullptr);
     return result;
 }
 
 OVERRIDE(MPI_Iprobe)(int peer, int tag, MPI_Comm comm, int *flag, MPI_Status *status)
 {
-    return look(peer, tag, comm, flag, NULL, status);
+    return look(peer, tag, comm, flag, nullptr, status);
 }
 
 OVERRIDE(MPI_Improbe)
@@ -123,7 +123,7 @@ OVERRIDE(MPI_Improbe)
 
 OVERRIDE(MPI_Probe)(int peer, int tag, MPI_Comm comm, MPI_Status *status)
 {
-    return await(peer, tag, comm, NULL, status);
+    return await(peer, tag, comm, nullptr, status);
 }
 
 OVERRIDE(MPI_Mprobe)(int peer, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status)
@@ -133,7 +133,7 @@ OVERRIDE(MPI_Mprobe)(int peer, int tag, MPI_Comm comm, MPI_Message *message, MPI
 
 static struct match *match_of(const MPI_Message *message)
 {
-    struct match *match = NULL;
+    struct match *match = nullptr;
 
     HASH_FIND(hh, matches, message, sizeof(MPI_Message), match); /* NOLINT(clang-analyzer-core.*) */
     return match;
@@ -158,7 +158,7 @@ OVERRIDE(MPI_Imrecv)
     op->is_active = true;
     op_keep_type(op);
     if (match->remote) {
-        PMPI_Mrecv(NULL, 0, MPI_BYTE, message, MPI_STATUS_IGNORE);
+        PMPI_Mrecv(nullptr, 0, MPI_BYTE, message, MPI_STATUS_IGNORE);
         PMPI_Wait(&match->stand_in, MPI_STATUS_IGNORE);
     } else {
         result = op->error = PMPI_Imrecv(buffer, count, type, message, &op->native);
@@ -182,14 +182,12 @@ OVERRIDE(MPI_Mrecv)
 }
 
 /* MPI 4's forms with large counts take a message and no communicator, and so pass the guard. */
-__attribute__((visibility("default"))) int layer_MPI_Mrecv_c(void *buffer, MPI_Count count,
-                                                             MPI_Datatype type,
-                                                             MPI_Message *message,
-                                                             MPI_Status *status);
-__attribute__((visibility("default"))) int layer_MPI_Imrecv_c(void *buffer, MPI_Count count,
-                                                              MPI_Datatype type,
-                                                              MPI_Message *message,
-                                                              MPI_Request *request);
+[[gnu::visibility("default")]] int layer_MPI_Mrecv_c(void *buffer, MPI_Count count,
+                                                     MPI_Datatype type, MPI_Message *message,
+                                                     MPI_Status *status);
+[[gnu::visibility("default")]] int layer_MPI_Imrecv_c(void *buffer, MPI_Count count,
+                                                      MPI_Datatype type, MPI_Message *message,
+                                                      MPI_Request *request);
 
 int layer_MPI_Mrecv_c(void *buffer, MPI_Count count, MPI_Datatype type, MPI_Message *message,
                       MPI_Status *status)

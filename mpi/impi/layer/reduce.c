@@ -77,11 +77,11 @@ static int reduce(const struct sum *sum, void *result, int root)
     bool is_shared = is_by_part && span->own->count > 1;
     const struct scratch partial = span->rank == leader && (is_shared || sum->own == result)
                                        ? scratch_for(sum)
-                                       : (struct scratch){NULL, (void *)sum->own};
+                                       : (struct scratch){nullptr, (void *)sum->own};
 
     if (is_shared)
         batch_await_native(&batch,
-                           PMPI_Ireduce(sum->own, partial.memory ? partial.buffer : NULL,
+                           PMPI_Ireduce(sum->own, partial.memory ? partial.buffer : nullptr,
                                         sum->count, sum->type, sum->op, span_inner_of(span, leader),
                                         span->inner, &batch.native));
     else
@@ -144,7 +144,7 @@ static int reduce_scatter(struct sum sum, void *in, const int *counts)
 
     if (result == MPI_SUCCESS)
         result = blocks_scatter(
-            (struct blocks){all.buffer, each, sum.type, counts, places, NULL},
+            (struct blocks){all.buffer, each, sum.type, counts, places, nullptr},
             (struct blocks){in, counts ? counts[sum.span->rank] : each, .type = sum.type}, 0,
             sum.span);
     free(all.memory);
@@ -166,7 +166,7 @@ OVERRIDE(MPI_Reduce_scatter_block)
 {
     struct span *span = span_of(comm);
 
-    return span ? reduce_scatter(SUM(count), in, NULL)
+    return span ? reduce_scatter(SUM(count), in, nullptr)
                 : PMPI_Reduce_scatter_block(out, in, count, type, op, comm);
 }
 

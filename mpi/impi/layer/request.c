@@ -133,7 +133,7 @@ OVERRIDE(MPI_Testany)(int count, MPI_Request requests[], int *index, int *flag, 
 
 OVERRIDE(MPI_Waitany)(int count, MPI_Request requests[], int *index, MPI_Status *status)
 {
-    struct patience patience = {0};
+    struct patience patience = {};
     int result = MPI_SUCCESS;
 
     if (request_are_native(count, requests))
@@ -141,7 +141,7 @@ OVERRIDE(MPI_Waitany)(int count, MPI_Request requests[], int *index, MPI_Status 
     for (int flag = 0;
          (result = layer_MPI_Testany(count, requests, index, &flag, status)) == MPI_SUCCESS &&
          !flag;)
-        op_pause(&patience, NULL);
+        op_pause(&patience, nullptr);
     return result;
 }
 
@@ -173,14 +173,14 @@ OVERRIDE(MPI_Testsome)
 OVERRIDE(MPI_Waitsome)
 (int count, MPI_Request requests[], int *done, int indices[], MPI_Status statuses[])
 {
-    struct patience patience = {0};
+    struct patience patience = {};
     int result = MPI_SUCCESS;
 
     if (request_are_native(count, requests))
         return PMPI_Waitsome(count, requests, done, indices, statuses);
     while ((result = layer_MPI_Testsome(count, requests, done, indices, statuses)) == MPI_SUCCESS &&
            *done == 0)
-        op_pause(&patience, NULL);
+        op_pause(&patience, nullptr);
     return result;
 }
 

@@ -11,7 +11,7 @@ enum {
 
 struct span *span_look_up(MPI_Comm comm)
 {
-    struct span *span = NULL;
+    struct span *span = nullptr;
 
     HASH_FIND(hh, layer.spans, &comm, sizeof(MPI_Comm), span); /* NOLINT(clang-analyzer-core.*) */
     return span;
@@ -55,9 +55,7 @@ static void divide(struct span *span)
 
         span->part_count += part->count == 0;
         span->is_ordered &= part == &span->parts[span->part_count - 1];
-        if ((part->count & (part->count - 1)) == 0)
-            part->members =
-                must_have(reallocarray(part->members, 2 * (size_t)part->count + 1, sizeof(int)));
+        part->members = must_grow(part->members, (size_t)part->count, sizeof(*part->members));
         part->members[part->count++] = rank;
     }
     span->own = span_part_of(span, span->rank);
@@ -193,7 +191,7 @@ static int split(struct span *parent, int color, int key, bool copies, MPI_Comm 
                         : PMPI_Comm_split(parent->handle, color, rank, comm);
 
     if (result == MPI_SUCCESS && is_spanning)
-        span_create(*comm, worlds, size, layer.next_context, copies ? parent : NULL);
+        span_create(*comm, worlds, size, layer.next_context, copies ? parent : nullptr);
     else
         free(worlds);
     layer.next_context += 2;
@@ -272,7 +270,7 @@ OVERRIDE(MPI_Comm_disconnect)(MPI_Comm *comm)
     return PMPI_Comm_disconnect(comm);
 }
 
-/* One of IMPI's attributes, or NULL. */
+/* One of IMPI's attributes, or nullptr. */
 static int *impi_attribute(int keyval)
 {
     static int values[4];
@@ -282,7 +280,7 @@ static int *impi_attribute(int keyval)
     if (layer.has_native_keys && index >= ARRAY_LENGTH(values))
         index = (unsigned)keyval - OPEN_MPI_IMPI_KEYS;
     if (!atlas || index >= ARRAY_LENGTH(values))
-        return NULL;
+        return nullptr;
     memcpy(values,
            (const int[]){impi_clients(), (int)atlas->client, (int)atlas->host_count,
                          impi_host_of(world.rank)},
@@ -316,5 +314,5 @@ OVERRIDE(MPI_Comm_get_attr)(MPI_Comm comm, int keyval, void *value, int *flag)
     return result;
 }
 
-__attribute__((visibility("default"),
-               alias("layer_MPI_Comm_get_attr"))) typeof(MPI_Comm_get_attr) layer_MPI_Attr_get;
+[[gnu::visibility("default"),
+  gnu::alias("layer_MPI_Comm_get_attr")]] typeof(MPI_Comm_get_attr) layer_MPI_Attr_get;

@@ -54,7 +54,7 @@ static void forget(struct gathering *gathering, size_t index)
     gathering->calls[index] = gathering->calls[gathering->count];
 }
 
-static _Noreturn void give_up(const struct relay *relay, uint32_t host, const char *why)
+[[noreturn]] static void give_up(const struct relay *relay, uint32_t host, const char *why)
 {
     relay_fail(DISPATCH_SYMPTOM, DISPATCH_NODE,
                "cannot connect with %s: %s. Check that the nodes reach each other; interface= in "
@@ -73,7 +73,8 @@ static void dial(struct gathering *gathering, uint32_t host)
     atlas_format_address(&relay->atlas->hosts[host].address, address.host, sizeof(address.host));
     atlas_format_address(&relay->self->address, source, sizeof(source));
 
-    int fd = net_dial_from(&address, client_of(relay->atlas, host)->is_ours ? NULL : source, &err);
+    int fd =
+        net_dial_from(&address, client_of(relay->atlas, host)->is_ours ? nullptr : source, &err);
 
     if (fd < 0)
         give_up(relay, host, err.text);
@@ -82,7 +83,7 @@ static void dial(struct gathering *gathering, uint32_t host)
 
 static void answer(struct gathering *gathering)
 {
-    int fd = accept4(DISPATCH_FD_HOSTS, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(DISPATCH_FD_HOSTS, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
     if (fd < 0 && (errno == EMFILE || errno == ENFILE))
         relay_fail(DISPATCH_CAUSE, DISPATCH_NODE,
@@ -182,7 +183,7 @@ void gather_hosts(struct relay *relay)
                                   .capacity = capacity};
     uint64_t deadline_us = clock_now_us() + relay->silence_s * 1000000ULL;
 
-    add(&gathering, DISPATCH_FD_HOSTS, POLLIN, (struct call){0});
+    add(&gathering, DISPATCH_FD_HOSTS, POLLIN, (struct call){});
     for (uint32_t host = 0; host < relay->host; host++)
         dial(&gathering, host);
     for (uint64_t now_us = 0;

@@ -15,13 +15,14 @@ enum {
     READS_PER_TURN = 4
 };
 
-static _Noreturn void refuse(const struct relay *relay, const struct host *host, const char *what)
+[[noreturn]] static void refuse(const struct relay *relay, const struct host *host,
+                                const char *what)
 {
     relay_fail(DISPATCH_CAUSE, DISPATCH_NODE, "refuses a packet from %s: %s",
                atlas_label(relay->atlas, host->index).text, what);
 }
 
-/* Returns its addressee, or NULL for FINI, and sets the host's source. */
+/* Returns its addressee, or nullptr for FINI, and sets the host's source. */
 static struct rank *vet(const struct relay *relay, struct host *host, const struct packet *packet)
 {
     const struct atlas *atlas = relay->atlas;
@@ -33,7 +34,7 @@ static struct rank *vet(const struct relay *relay, struct host *host, const stru
     if (host->has_finished && type != PACKET_PROTOACK)
         refuse(relay, host, "it follows FINI");
     if (type == PACKET_FINI)
-        return NULL;
+        return nullptr;
     if (packet_payload(packet) > MIN(atlas->packet, be64toh(packet->message_length)))
         refuse(relay, host, "it is longer than was agreed, or than its message");
     if (memcmp(&packet->source, &procs[host->source].identity, sizeof(struct identity)) != 0)
@@ -48,7 +49,7 @@ static struct rank *vet(const struct relay *relay, struct host *host, const stru
     return &relay->ranks[host->destination - relay->self->first];
 }
 
-/* payload is NULL if it is in the chunk already. */
+/* payload is nullptr if it is in the chunk already. */
 static void deliver(struct relay *relay, struct rank *rank, struct packet *packet, uint32_t source,
                     const uint8_t *payload, uint32_t chunk)
 {
@@ -75,7 +76,7 @@ static void take_fini(struct relay *relay, struct host *host)
 
     host->has_finished = true;
     for (uint32_t local = 0; local < relay->self->count; local++)
-        inbox_put(relay, &relay->ranks[local], &fini, NULL);
+        inbox_put(relay, &relay->ranks[local], &fini, nullptr);
 }
 
 /* Returns how many of the bytes it has used. */
@@ -134,7 +135,7 @@ static bool read_once(struct relay *relay, struct host *host)
     size_t missing = rank ? packet_payload(&host->packet) - host->arrived : 0;
     size_t held = host->stash->length;
     struct iovec parts[] = {
-        {rank ? duct_chunk(&rank->duct, host->chunk) + PACKET_HEADER + host->arrived : NULL,
+        {rank ? duct_chunk(&rank->duct, host->chunk) + PACKET_HEADER + host->arrived : nullptr,
          missing},
         {batch + held, rank                  ? PACKET_HEADER
                        : host->expects_large ? LARGE_BYTES
@@ -152,9 +153,9 @@ static bool read_once(struct relay *relay, struct host *host)
     host->arrived += MIN((size_t)got, missing);
     if ((size_t)got < missing)
         return false;
-    host->addressee = NULL;
+    host->addressee = nullptr;
     if (rank)
-        deliver(relay, rank, &host->packet, host->source, NULL, host->chunk);
+        deliver(relay, rank, &host->packet, host->source, nullptr, host->chunk);
     memcpy(batch, host->stash->data, held);
 
     size_t length = held + (size_t)got - missing;

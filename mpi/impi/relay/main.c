@@ -31,13 +31,13 @@ void relay_watch(const struct relay *relay, int operation, int fd, uint32_t even
                            &(struct epoll_event){events, {.u64 = (uint64_t)source << 32 | index}}));
 }
 
-__attribute__((format(printf, 2, 0))) static void tell(struct dispatch head, const char *format,
-                                                       va_list args)
+[[gnu::format(printf, 2, 0)]]
+static void tell(struct dispatch head, const char *format, va_list args)
 {
     struct dispatch_news news = {head, {""}};
 
     vsnprintf(news.why.text, sizeof(news.why.text), format, args);
-    local_send(DISPATCH_FD_AGENT, &news, sizeof(head) + strlen(news.why.text), NULL, 0);
+    local_send(DISPATCH_FD_AGENT, &news, sizeof(head) + strlen(news.why.text), nullptr, 0);
 }
 
 void relay_tell(enum dispatch_kind kind, uint32_t subject, uint32_t exit_code, const char *format,
@@ -66,8 +66,8 @@ void relay_fail(enum dispatch_kind kind, uint32_t subject, const char *format, .
 
 static void announce(enum dispatch_kind kind)
 {
-    local_send(DISPATCH_FD_AGENT, &(struct dispatch){.kind = kind}, sizeof(struct dispatch), NULL,
-               0);
+    local_send(DISPATCH_FD_AGENT, &(struct dispatch){.kind = kind}, sizeof(struct dispatch),
+               nullptr, 0);
 }
 
 static void hear_agent(struct relay *relay)
@@ -204,7 +204,7 @@ static void prepare(struct relay *relay)
         recv(DISPATCH_FD_AGENT, &start, sizeof(start), 0) != sizeof(start))
         errx(EXIT_FAILURE, "only rigging-agent runs this");
     *relay = (struct relay){
-        mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, DISPATCH_FD_ATLAS, 0),
+        mmap(nullptr, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, DISPATCH_FD_ATLAS, 0),
         .host = start.subject, .silence_s = start.number, .epoll = epoll_create1(EPOLL_CLOEXEC),
         .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     if (relay->atlas == MAP_FAILED || relay->epoll < 0 || relay->bell < 0)

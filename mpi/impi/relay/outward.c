@@ -129,7 +129,7 @@ void outward_close(struct relay *relay, struct host *host)
     drop_unsent(relay, host);
 }
 
-static _Noreturn void blame_ring(const struct rank *rank)
+[[noreturn]] static void blame_ring(const struct rank *rank)
 {
     relay_fail(
         DISPATCH_CAUSE, rank->local,

@@ -20,7 +20,7 @@ enum {
     CHUNKS_SPARE = 16
 };
 
-#define CHUNKS_BYTES_MAX (4ULL << 30)
+constexpr uint64_t CHUNKS_BYTES_MAX = 4ULL << 30;
 
 /* The chunks take only address space until they are used. */
 static struct duct_shape shape_ducts(struct relay *relay)
@@ -71,7 +71,7 @@ void ranks_prepare(struct relay *relay)
 
 void ranks_accept(struct relay *relay)
 {
-    int fd = accept4(DISPATCH_FD_RANKS, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(DISPATCH_FD_RANKS, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
     if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED)
         relay_fail(DISPATCH_CAUSE, DISPATCH_NODE, "cannot let a rank in: %m");
@@ -83,8 +83,8 @@ void ranks_accept(struct relay *relay)
 
 void ranks_greet(struct relay *relay, int caller)
 {
-    struct duct_hello hello = {0};
-    struct duct_welcome welcome = {0};
+    struct duct_hello hello = {};
+    struct duct_welcome welcome = {};
 
     if (recv(caller, &hello, sizeof(hello), 0) != sizeof(hello) || hello.version != DUCT_VERSION ||
         hello.local >= relay->self->count)
@@ -92,7 +92,7 @@ void ranks_greet(struct relay *relay, int caller)
     else if (relay->ranks[hello.local].state != RANK_ABSENT)
         TEXT_APPEND(welcome.refusal, "another process of this task has joined the world already");
     if (welcome.refusal[0]) {
-        local_send(caller, &welcome, sizeof(welcome), NULL, 0);
+        local_send(caller, &welcome, sizeof(welcome), nullptr, 0);
         close(caller);
         return;
     }
@@ -169,7 +169,7 @@ void ranks_wake(struct relay *relay)
         atomic_store(&board->published, rank->published);
         if (atomic_load(&board->rank_sleep) >= rank->news &&
             atomic_exchange(&board->rank_sleep, DUCT_AWAKE))
-            syscall(SYS_futex, &board->rank_sleep, FUTEX_WAKE, 1, NULL, NULL, 0);
+            syscall(SYS_futex, &board->rank_sleep, FUTEX_WAKE, 1, nullptr, nullptr, 0);
         rank->news = DUCT_AWAKE;
     }
 }

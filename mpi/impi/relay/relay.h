@@ -60,7 +60,7 @@ struct host {
 
     /* The packet that is arriving: its bytes so far are in the stash, or in a chunk. */
     struct buffer *stash;
-    struct rank *addressee; /* NULL unless it is in a chunk */
+    struct rank *addressee; /* nullptr unless it is in a chunk */
     struct packet packet;
     uint32_t source;
     uint32_t destination;
@@ -112,11 +112,12 @@ enum source {
 /* main.c */
 void relay_watch(const struct relay *relay, int operation, int fd, uint32_t events,
                  enum source source, uint32_t index);
+[[gnu::format(printf, 4, 5)]]
 void relay_tell(enum dispatch_kind kind, uint32_t subject, uint32_t exit_code, const char *format,
-                ...) __attribute__((format(printf, 4, 5)));
+                ...);
 /* Fail the step, and wait to be ended with it. */
-_Noreturn void relay_fail(enum dispatch_kind kind, uint32_t subject, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+[[noreturn, gnu::format(printf, 3, 4)]]
+void relay_fail(enum dispatch_kind kind, uint32_t subject, const char *format, ...);
 
 /* gather.c: connect to every other host. */
 void gather_hosts(struct relay *relay);
@@ -128,7 +129,7 @@ void ranks_greet(struct relay *relay, int caller);
 void ranks_listen(struct relay *relay, struct rank *rank);
 void ranks_exited(struct relay *relay, struct rank *rank, int status);
 void ranks_wake(struct relay *relay);
-_Noreturn void ranks_blame_absence(const struct rank *rank);
+[[noreturn]] void ranks_blame_absence(const struct rank *rank);
 
 /* inbox.c */
 void inbox_prepare(struct rank *rank);

@@ -177,7 +177,7 @@ static void on_input(void *arg)
                                                                                  err.text);
 }
 
-static void on_silence(EVENT_UNUSED, void *arg)
+static void on_silence(int, short, void *arg)
 {
     struct delegate *delegate = arg;
 
@@ -191,7 +191,7 @@ struct delegate *delegate_create(struct event_base *base, const struct delegate_
     int fd = net_dial(&plan->server, err);
 
     if (fd < 0)
-        return NULL;
+        return nullptr;
 
     struct delegate *delegate = must_allocate(1, sizeof(*delegate));
 
@@ -240,7 +240,7 @@ void delegate_describe_wait(const struct delegate *delegate, char *out, size_t s
 void delegate_finish(struct delegate *delegate)
 {
     if (delegate->stage == IS_RUNNING)
-        command_send(delegate->stream, COMMAND_FINI, NULL, 0);
+        command_send(delegate->stream, COMMAND_FINI, nullptr, 0);
 }
 
 void delegate_fail(struct delegate *delegate, const char *why)

@@ -22,16 +22,16 @@ struct delegate_plan {
     struct labels labels;
 };
 
-/* Returns NULL if it cannot even dial. */
+/* Returns nullptr if it cannot even dial. */
 struct delegate *delegate_create(struct event_base *base, const struct delegate_plan *plan,
                                  const struct delegate_ops *ops, void *arg, struct error *err);
-void delegate_destroy(struct delegate *delegate); /* accepts NULL */
+void delegate_destroy(struct delegate *delegate); /* accepts nullptr */
 
 /* Has a server of ours given it its place? Has every client come? */
 bool delegate_is_seated(const struct delegate *delegate);
 bool delegate_is_whole(const struct delegate *delegate);
 
-/* Say whom it waits for, such as "client 1". Accepts NULL. */
+/* Say whom it waits for, such as "client 1". Accepts nullptr. */
 void delegate_describe_wait(const struct delegate *delegate, char *out, size_t size);
 
 /* The last word, either way. */

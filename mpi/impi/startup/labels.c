@@ -130,7 +130,7 @@ void labels_offer(const struct labels *labels, enum label label, struct buffer *
 static void take_versions(struct labels *labels, struct reader *answer)
 {
     struct atlas *atlas = labels->atlas = must_allocate(1, sizeof(*atlas));
-    struct atlas_client *client = NULL;
+    struct atlas_client *client = nullptr;
 
     *atlas = (struct atlas){labels->terms->client, .is_all_ours = true,
                             .memory_kb = (uint32_t)(labels->terms->memory >> 10)};
@@ -217,7 +217,7 @@ static void take_into(void *field, size_t length, struct reader *answer)
 static int take_hosts(struct labels *labels, enum label label, struct reader *answer,
                       struct error *err)
 {
-    uint64_t sums[IMPI_CLIENTS_MAX] = {0};
+    uint64_t sums[IMPI_CLIENTS_MAX] = {};
 
     for (uint32_t i = 0; i < labels->atlas->host_count; i++) {
         struct atlas_host *host = &labels->atlas->hosts[i];

@@ -19,7 +19,7 @@
 /* Makes it if need be. */
 static int open_directory(struct error *err)
 {
-    const struct passwd *user = getenv("HOME") ? NULL : getpwuid(geteuid());
+    const struct passwd *user = getenv("HOME") ? nullptr : getpwuid(geteuid());
     const char *home = user ? user->pw_dir : getenv("HOME");
     char path[PATH_MAX] = "";
     struct stat status;
@@ -47,7 +47,7 @@ static int read_at(int directory, const char *name, struct nameplate *plate, str
     char text[128] = "";
     char *rest = text;
 
-    *plate = (struct nameplate){0};
+    *plate = (struct nameplate){};
     if (fd < 0)
         return errno == ENOENT || errno == ESTALE
                    ? 0
@@ -56,7 +56,7 @@ static int read_at(int directory, const char *name, struct nameplate *plate, str
         TEXT_APPEND(plate->server.host, "%s", strsep(&rest, " "));
     if (rest) {
         plate->server.port = (uint16_t)strtoul(rest, &rest, 10);
-        plate->key = strtoull(rest, NULL, 10);
+        plate->key = strtoull(rest, nullptr, 10);
     }
     close(fd);
     return 1;

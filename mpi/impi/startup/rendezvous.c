@@ -64,8 +64,8 @@ static void hang_up(struct rendezvous *rendezvous)
 {
     delegate_destroy(rendezvous->delegate);
     impi_server_destroy(rendezvous->server);
-    rendezvous->delegate = NULL;
-    rendezvous->server = NULL;
+    rendezvous->delegate = nullptr;
+    rendezvous->server = nullptr;
     rendezvous->has_plate_up = false;
 }
 
@@ -104,10 +104,8 @@ static void call(struct rendezvous *rendezvous, const struct impi_key *key)
 }
 
 /* Our delegate hears of it like any other. */
-static void on_server_over(void *arg, const struct error *failure)
+static void on_server_over(void *, const struct error *)
 {
-    (void)arg;
-    (void)failure;
 }
 
 /* Returns 1, or 0 if another job was quicker. */
@@ -129,7 +127,7 @@ static int host(struct rendezvous *rendezvous, struct error *err)
     rendezvous->has_plate_up = result > 0;
     if (result > 0)
         rendezvous->server =
-            impi_server_create(rendezvous->base, listener, &terms, on_server_over, NULL);
+            impi_server_create(rendezvous->base, listener, &terms, on_server_over, nullptr);
     else
         close(listener);
     return result;
@@ -177,7 +175,7 @@ static int seek_server(struct rendezvous *rendezvous, struct error *err)
     return 0;
 }
 
-static void on_step(EVENT_UNUSED, void *arg)
+static void on_step(int, short, void *arg)
 {
     struct rendezvous *rendezvous = arg;
     struct error err;
@@ -186,7 +184,7 @@ static void on_step(EVENT_UNUSED, void *arg)
         on_failed(rendezvous, err.text);
 }
 
-static void on_notice(EVENT_UNUSED, void *arg)
+static void on_notice(int, short, void *arg)
 {
     struct rendezvous *rendezvous = arg;
     char text[160] = "waiting for ";
@@ -195,7 +193,7 @@ static void on_notice(EVENT_UNUSED, void *arg)
     rendezvous->ops->notice(rendezvous->arg, text);
 }
 
-static void on_deadline(EVENT_UNUSED, void *arg)
+static void on_deadline(int, short, void *arg)
 {
     struct rendezvous *rendezvous = arg;
     struct error err;

@@ -19,7 +19,7 @@ struct rendezvous_plan {
 
 struct rendezvous *rendezvous_start(struct event_base *base, const struct rendezvous_plan *plan,
                                     const struct rendezvous_ops *ops, void *arg);
-void rendezvous_destroy(struct rendezvous *rendezvous); /* accepts NULL */
+void rendezvous_destroy(struct rendezvous *rendezvous); /* accepts nullptr */
 
 /* Tell the server that every rank has finished, or why they never will. */
 void rendezvous_finish(struct rendezvous *rendezvous);

@@ -73,7 +73,7 @@ struct impi_server {
 struct command_absent command_absent(uint32_t count, uint32_t mask)
 {
     struct command_absent absent;
-    uint32_t ranks[IMPI_CLIENTS_MAX] = {0};
+    uint32_t ranks[IMPI_CLIENTS_MAX] = {};
     char list[96];
     size_t missing = 0;
 
@@ -99,7 +99,7 @@ static void dismiss(struct guest *guest)
         DL_DELETE(server->callers, guest);
         server->caller_count--;
     } else {
-        server->clients[guest->rank] = NULL;
+        server->clients[guest->rank] = nullptr;
     }
     stream_destroy(guest->stream);
     event_free(guest->deadline);
@@ -147,7 +147,7 @@ static void refuse(struct guest *guest, bool has_rank)
         timer_start(server->patience, RETRY_PATIENCE_MS);
 }
 
-static void on_greeting_timeout(EVENT_UNUSED, void *arg)
+static void on_greeting_timeout(int, short, void *arg)
 {
     struct guest *guest = arg;
 
@@ -156,14 +156,14 @@ static void on_greeting_timeout(EVENT_UNUSED, void *arg)
     dismiss(guest);
 }
 
-static void on_patience_over(EVENT_UNUSED, void *arg)
+static void on_patience_over(int, short, void *arg)
 {
     struct impi_server *server = arg;
 
     impi_server_fail(server, "%s", server->refusal.text);
 }
 
-static void on_deadline(EVENT_UNUSED, void *arg)
+static void on_deadline(int, short, void *arg)
 {
     struct impi_server *server = arg;
     uint32_t waiting = 0;
@@ -359,7 +359,7 @@ static bool answer_round(struct impi_server *server)
         mask |= 1U << (*it)->rank;
         buffer_put(joined, (*it)->contribution->data, (*it)->contribution->length);
         buffer_release((*it)->contribution);
-        (*it)->contribution = NULL;
+        (*it)->contribution = nullptr;
     }
     memcpy(joined->data, (const uint32_t[]){htobe32(label), htobe32(mask)}, 2 * sizeof(uint32_t));
     server->has_started = mask == 0;
@@ -377,7 +377,7 @@ static bool answer_round(struct impi_server *server)
 static void close_doors(struct impi_server *server)
 {
     watch_close(server->listener);
-    server->listener = NULL;
+    server->listener = nullptr;
     while (server->callers)
         dismiss(server->callers); /* NOLINT(clang-analyzer-unix.Malloc): it unlinks it */
     FOR_EACH_CLIENT (it, server) {
@@ -386,7 +386,7 @@ static void close_doors(struct impi_server *server)
     }
 }
 
-static void on_review(EVENT_UNUSED, void *arg)
+static void on_review(int, short, void *arg)
 {
     struct impi_server *server = arg;
     uint32_t finished = 0;
@@ -400,7 +400,7 @@ static void on_review(EVENT_UNUSED, void *arg)
     FOR_EACH_CLIENT (it, server)
         finished += *it && (*it)->stage == HAS_FINISHED;
     if (finished == server->terms.clients)
-        end(server, NULL);
+        end(server, nullptr);
     if (server->is_over)
         close_doors(server);
 }
@@ -418,7 +418,7 @@ static void on_input(void *arg)
         stream_limit(guest->stream, GREETING_MAX);
 }
 
-static void on_caller(int listener, short what, void *arg)
+static void on_caller(int listener, short, void *arg)
 {
     struct impi_server *server = arg;
     struct sockaddr_storage from;
@@ -426,7 +426,6 @@ static void on_caller(int listener, short what, void *arg)
     int fd = accept4(listener, (struct sockaddr *)&from, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
     char address[64] = "?";
 
-    (void)what;
     if (fd < 0 && (errno == EMFILE || errno == ENFILE) && server->callers) {
         dismiss(server->callers);
     } else if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
@@ -442,7 +441,7 @@ static void on_caller(int listener, short what, void *arg)
 
     struct guest *guest = must_allocate(1, sizeof(*guest));
 
-    getnameinfo((struct sockaddr *)&from, length, address, sizeof(address), NULL, 0,
+    getnameinfo((struct sockaddr *)&from, length, address, sizeof(address), nullptr, 0,
                 NI_NUMERICHOST);
     TEXT_APPEND(guest->address, "%s", address + (strncmp(address, "::ffff:", 7) == 0 ? 7 : 0));
     net_keep_alive(fd, server->terms.silence_s);

@@ -14,17 +14,17 @@ struct impi_server_terms {
     bool ignores_strangers; /* no client types its key, so a wrong one is not a client's */
 };
 
-/* Called once, from the loop, with NULL if every client has finished. It may not destroy it. */
+/* Called once, from the loop, with nullptr if every client has finished. It may not destroy it. */
 typedef void impi_server_over(void *arg, const struct error *failure);
 
 /* Takes over the listener. */
 struct impi_server *impi_server_create(struct event_base *base, int listener,
                                        const struct impi_server_terms *terms,
                                        impi_server_over *over, void *arg);
-void impi_server_destroy(struct impi_server *server); /* accepts NULL */
+void impi_server_destroy(struct impi_server *server); /* accepts nullptr */
 
 /* Tell the clients why, and close their connections. */
-void impi_server_fail(struct impi_server *server, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]]
+void impi_server_fail(struct impi_server *server, const char *format, ...);
 
 #endif

@@ -13,13 +13,13 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-static _Noreturn void give_up(void)
+[[noreturn]] static void give_up(void)
 {
     pmgr_error("lost its launcher or agent, and cannot go on without the other ranks' data");
     exit(EXIT_FAILURE);
 }
 
-/* NULL under another launcher, even one that runs inside a step of ours: its port differs. */
+/* nullptr under another launcher, even one that runs inside a step of ours: its port differs. */
 static const char *agent_socket_name(void)
 {
     const char *port = pmgr_getenv("MPIRUN_PORT", ENV_REQUIRED);
@@ -27,7 +27,7 @@ static const char *agent_socket_name(void)
     size_t length = strlen(port);
 
     return value && strncmp(value, port, length) == 0 && value[length] == ':' ? value + length + 1
-                                                                              : NULL;
+                                                                              : nullptr;
 }
 
 static int connect_to(const struct sockaddr *address, socklen_t length)
@@ -68,7 +68,7 @@ static int connect_to_launcher(void)
     const char *host = pmgr_getenv("MPIRUN_HOST", ENV_REQUIRED);
     const char *port = pmgr_getenv("MPIRUN_PORT", ENV_REQUIRED);
     const struct addrinfo hints = {.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
-    struct addrinfo *found = NULL;
+    struct addrinfo *found = nullptr;
     const int on = 1;
     int status = getaddrinfo(host, port, &hints, &found);
     int fd = status == 0 ? connect_to(found->ai_addr, found->ai_addrlen) : -1;
@@ -113,7 +113,7 @@ int channel_write(int socket, const struct iovec parts[2])
 
 void channel_open(struct channel *channel, int rank)
 {
-    bool shared = agent_socket_name() != NULL;
+    bool shared = agent_socket_name() != nullptr;
     int32_t hello[] = {shared ? WIRE_MAILBOX_VERSION : WIRE_VERSION, rank};
 
     *channel = (struct channel){.socket = channel_connect()};
@@ -126,7 +126,7 @@ void channel_open(struct channel *channel, int rank)
 
 bool channel_is_shared(const struct channel *channel)
 {
-    return channel->postbox.board != NULL;
+    return channel->postbox.board != nullptr;
 }
 
 static int post(struct channel *channel, const struct iovec request[2])

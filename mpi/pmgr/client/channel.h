@@ -9,7 +9,7 @@
 
 struct channel {
     int socket;
-    struct postbox postbox; /* its board is NULL over TCP */
+    struct postbox postbox; /* its board is nullptr over TCP */
 };
 
 /* Connect without a hello. Returns the socket, or -1 after printing why not. */

@@ -18,7 +18,7 @@ static bool check_open(void)
     return session.open;
 }
 
-static _Noreturn void refuse_as_too_large(const struct pattern_call *call)
+[[noreturn]] static void refuse_as_too_large(const struct pattern_call *call)
 {
     pmgr_abort(1,
                "%s over %d ranks is past the limit of %d MiB for one collective. Send the data "
@@ -71,7 +71,7 @@ int pmgr_barrier(void)
     if (!check_open())
         return PMGR_FAILURE;
     if (session.ranks > 1) {
-        send_request(&(struct pattern_call){.kind = PATTERN_BARRIER}, NULL, 0);
+        send_request(&(struct pattern_call){.kind = PATTERN_BARRIER}, nullptr, 0);
         channel_receive(&session.channel, &reply, sizeof(reply));
     }
     return PMGR_SUCCESS;

@@ -9,8 +9,8 @@
 int pmgr_me = -3;
 int pmgr_echo_debug = 0;
 
-__attribute__((format(printf, 2, 0))) static void print_line(const char *kind, const char *format,
-                                                             va_list args)
+[[gnu::format(printf, 2, 0)]]
+static void print_line(const char *kind, const char *format, va_list args)
 {
     char text[2048];
     char who[32] = "launcher";
@@ -68,7 +68,7 @@ void *pmgr_malloc(size_t size, const char *what)
 
 void pmgr_gettimeofday(struct timeval *now)
 {
-    gettimeofday(now, NULL);
+    gettimeofday(now, nullptr);
 }
 
 double pmgr_getsecs(const struct timeval *later, const struct timeval *earlier)

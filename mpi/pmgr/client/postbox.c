@@ -31,7 +31,7 @@ int postbox_open(struct postbox *postbox, int socket)
         fds[1] < 0)
         return -1;
 
-    void *board = mmap(NULL, mailbox_board_length(seat->local_count), PROT_READ | PROT_WRITE,
+    void *board = mmap(nullptr, mailbox_board_length(seat->local_count), PROT_READ | PROT_WRITE,
                        MAP_SHARED, fds[0], 0);
 
     if (board == MAP_FAILED)
@@ -51,7 +51,7 @@ void postbox_close(struct postbox *postbox)
     munmap(postbox->board, mailbox_board_length(postbox->seat.local_count));
     close(postbox->file);
     close(postbox->bell);
-    postbox->board = NULL;
+    postbox->board = nullptr;
 }
 
 bool postbox_post(struct postbox *postbox, const struct iovec request[2])
@@ -84,7 +84,7 @@ static int await_reply(struct postbox *postbox, int socket)
         clock_gettime(CLOCK_MONOTONIC, &deadline);
         deadline.tv_sec += AGENT_CHECK_S;
         if (syscall(SYS_futex, &postbox->board->wakeups, FUTEX_WAIT_BITSET, wakeups, &deadline,
-                    NULL, mailbox_futex_bit(postbox->seat.local)) < 0 &&
+                    nullptr, mailbox_futex_bit(postbox->seat.local)) < 0 &&
             errno != EAGAIN && local_await(socket, 0, 0))
             return -1;
     }

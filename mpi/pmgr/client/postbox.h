@@ -4,12 +4,11 @@
 
 #include "mpi/pmgr/mailbox.h"
 
-#include <stdbool.h>
 #include <sys/types.h>
 #include <sys/uio.h>
 
 struct postbox {
-    struct mailbox_board *board; /* NULL unless it is open */
+    struct mailbox_board *board; /* nullptr unless it is open */
     struct mailbox_welcome seat;
     int file;
     int bell;

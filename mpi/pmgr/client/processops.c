@@ -75,7 +75,7 @@ static int send_reply(struct round *round, uint32_t rank)
     const struct pattern_call *call = &round->first.call;
     int32_t barrier = WIRE_BARRIER;
     struct iovec reply[2] = {{round->pool, pattern_output_length(call, round->ranks, rank)}};
-    uint8_t *own = NULL;
+    uint8_t *own = nullptr;
 
     if (call->kind == PATTERN_BARRIER) {
         reply[0] = (struct iovec){&barrier, sizeof(barrier)};

@@ -19,7 +19,7 @@ struct session session = {.rank = -1, .channel.socket = -1};
 static int read_number(const char *name, long min, long max)
 {
     const char *text = pmgr_getenv(name, ENV_REQUIRED);
-    char *end = NULL;
+    char *end = nullptr;
     long value = strtol(text, &end, 10);
 
     if (end == text || value < min || value > max) {
@@ -33,7 +33,7 @@ static int read_number(const char *name, long min, long max)
 static int read_debug_level(void)
 {
     const char *text = getenv("MPIRUN_CLIENT_DEBUG");
-    long setting = text ? strtol(text, NULL, 10) - 1 : -1;
+    long setting = text ? strtol(text, nullptr, 10) - 1 : -1;
     long reach_needed = session.rank == session.ranks - 1 ? 1 : 2;
 
     if (setting < 0 || (session.rank != 0 && setting / DEBUG_LEVELS < reach_needed))
@@ -49,12 +49,10 @@ static int store(int *place, int value)
     return PMGR_SUCCESS;
 }
 
-int pmgr_init(int *argc, char ***argv, int *ranks, int *rank, int *id)
+int pmgr_init(int *, char ***, int *ranks, int *rank, int *id)
 {
-    (void)argc;
-    (void)argv;
-    setvbuf(stdout, NULL, _IONBF, 0);
-    session.has_launcher = getenv("MPIRUN_RANK") != NULL;
+    setvbuf(stdout, nullptr, _IONBF, 0);
+    session.has_launcher = getenv("MPIRUN_RANK") != nullptr;
     session.ranks = session.has_launcher ? read_number("MPIRUN_NPROCS", 1, INT_MAX) : 1;
     session.rank = session.has_launcher ? read_number("MPIRUN_RANK", 0, session.ranks - 1) : 0;
     pmgr_me = session.rank;

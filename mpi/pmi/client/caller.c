@@ -66,7 +66,7 @@ static int queue_draft(void)
     return 0;
 }
 
-/* A field whose value is NULL is left out. */
+/* A field whose value is nullptr is left out. */
 static int queue(bool is_v2, const char *command, const char *const *fields)
 {
     pmi_wire_begin(&self.draft, is_v2, command, "");
@@ -95,7 +95,7 @@ static int await_reply(void)
         held += (size_t)length;
     }
 
-    const char *result = parsed > 0 ? pmi_wire_field(&self.reply, "rc") : NULL;
+    const char *result = parsed > 0 ? pmi_wire_field(&self.reply, "rc") : nullptr;
 
     return result && strcmp(result, "0") == 0 ? 0 : -1;
 }
@@ -134,7 +134,7 @@ static bool is_alone(void)
 
 static int number_in(const char *text, int otherwise)
 {
-    return text ? (int)strtol(text, NULL, 10) : otherwise;
+    return text ? (int)strtol(text, nullptr, 10) : otherwise;
 }
 
 static int open_alone(void)
@@ -181,7 +181,7 @@ int caller_close(void)
 {
     lock();
 
-    int result = is_alone() ? 0 : ask("finalize", NULL, NULL, NULL);
+    int result = is_alone() ? 0 : ask("finalize", nullptr, nullptr, nullptr);
 
     self.identity.is_open = false;
     store_close(&self.store);
@@ -200,7 +200,7 @@ void caller_abort(int code, const char *message)
     pmi_wire_put_number(&draft, "exitcode", code);
     pmi_wire_put(&draft, "msg", line);
     pmi_wire_end(&draft);
-    if (!self.identity.is_open || local_send(self.fd, draft.bytes, draft.length, NULL, 0) < 0)
+    if (!self.identity.is_open || local_send(self.fd, draft.bytes, draft.length, nullptr, 0) < 0)
         fprintf(stderr, "%s\n", line);
     exit(code);
 }
@@ -217,18 +217,18 @@ int caller_put(enum store_shelf shelf, const char *key, const char *value)
         return unlock(
             queue(true, "kvs-put", CALLER_LIST("key", key, "value", value, "quiet", "1")));
     return unlock(ask(shelf == STORE_STEP ? "kvs-put" : "info-putnodeattr",
-                      CALLER_LIST("key", key, "value", value), NULL, NULL));
+                      CALLER_LIST("key", key, "value", value), nullptr, nullptr));
 }
 
 int caller_fence(void)
 {
-    return is_alone() ? 0 : caller_ask("kvs-fence", NULL, NULL, NULL);
+    return is_alone() ? 0 : caller_ask("kvs-fence", nullptr, nullptr, nullptr);
 }
 
 static int learn_job_name(void)
 {
     return self.job[0] ? 0
-                       : ask("job-getid", NULL, CALLER_LIST("jobid"),
+                       : ask("job-getid", nullptr, CALLER_LIST("jobid"),
                              &(struct caller_value){.text = self.job, .size = sizeof(self.job)});
 }
 
@@ -245,14 +245,14 @@ static const char *attribute_alone(const char *key)
         return "(vector,(0,1,1))";
     if (strcmp(key, "localRanks") == 0)
         return "0";
-    return strcmp(key, "universeSize") == 0 || strcmp(key, "localRanksCount") == 0 ? "1" : NULL;
+    return strcmp(key, "universeSize") == 0 || strcmp(key, "localRanksCount") == 0 ? "1" : nullptr;
 }
 
 /* A miss is put to the server, which also knows the job's attributes and our own last puts. */
 static int get(enum store_shelf shelf, const char *key, const char *command,
                const char *const *fields, struct caller_value *value)
 {
-    const char *text = shelf && self.store.bytes ? store_get(&self.store, shelf, key) : NULL;
+    const char *text = shelf && self.store.bytes ? store_get(&self.store, shelf, key) : nullptr;
 
     if (text || is_alone())
         return give(text ? text : attribute_alone(key), value);
@@ -285,7 +285,7 @@ int caller_get_attribute(const char *key, struct caller_value *value)
 int caller_iterate(const char *prefix, uint32_t *cursor, struct caller_value *key,
                    struct caller_value *value)
 {
-    const char *found = NULL;
+    const char *found = nullptr;
 
     lock();
     if (!self.store.bytes)
@@ -331,7 +331,7 @@ int caller_parse_numbers(const char *text, int *numbers, int room)
 {
     int count = 0;
 
-    for (char *end = NULL; count < room && *text; text = end + (*end != '\0'))
+    for (char *end = nullptr; count < room && *text; text = end + (*end != '\0'))
         numbers[count++] = (int)strtol(text, &end, 10);
     return count;
 }

@@ -28,12 +28,12 @@ const struct caller_identity *caller_identity(void);
 
 int caller_open(void);
 int caller_close(void);
-__attribute__((noreturn)) void caller_abort(int code, const char *message);
+[[noreturn]] void caller_abort(int code, const char *message);
 
 int caller_put(enum store_shelf shelf, const char *key, const char *value);
 int caller_fence(void);
 
-/* job may be NULL, for the caller's own. */
+/* job may be nullptr, for the caller's own. */
 int caller_get(const char *job, const char *key, struct caller_value *value);
 int caller_get_on_node(const char *key, bool wait, struct caller_value *value);
 int caller_get_attribute(const char *key, struct caller_value *value);
@@ -43,7 +43,8 @@ int caller_get_job_name(struct caller_value *value);
 int caller_iterate(const char *prefix, uint32_t *cursor, struct caller_value *key,
                    struct caller_value *value);
 
-/* Any other request: its keys and values, and the keys wanted from the reply. Both end in NULL. */
+/* Any other request: its keys and values, and the keys wanted from the reply. Both end in nullptr.
+ */
 int caller_ask(const char *command, const char *const *fields, const char *const *keys,
                struct caller_value *values);
 
@@ -52,12 +53,12 @@ void caller_spawn_begin(int commands, int keys);
 void caller_spawn_add(const char *field, int index, const char *value); /* index may be -1 */
 void caller_spawn_add_count(const char *field, int count);
 
-/* errors has a place for each rank, or is NULL. */
+/* errors has a place for each rank, or is nullptr. */
 int caller_spawn_finish(struct caller_value *job, int *errors, int ranks);
 
 /* Read a value such as "0,4,8". Returns how many numbers it gave. */
 int caller_parse_numbers(const char *text, int *numbers, int room);
 
-#define CALLER_LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define CALLER_LIST(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 #endif

@@ -138,15 +138,16 @@ int PMI_Publish_name(const char service_name[], const char port[])
 {
     if (!service_name || !port)
         return PMI_ERR_INVALID_ARG;
-    return result_of(
-        caller_ask("name-publish", CALLER_LIST("name", service_name, "port", port), NULL, NULL));
+    return result_of(caller_ask("name-publish", CALLER_LIST("name", service_name, "port", port),
+                                nullptr, nullptr));
 }
 
 int PMI_Unpublish_name(const char service_name[])
 {
     if (!service_name)
         return PMI_ERR_INVALID_ARG;
-    return result_of(caller_ask("name-unpublish", CALLER_LIST("name", service_name), NULL, NULL));
+    return result_of(
+        caller_ask("name-unpublish", CALLER_LIST("name", service_name), nullptr, nullptr));
 }
 
 /* The call has no size. This is the smallest MPI_MAX_PORT_NAME. */
@@ -221,7 +222,7 @@ int PMI_KVS_Destroy(const char kvsname[])
 
 static bool is_destroyed(const char *space)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
 
     while ((name = argz_next(destroyed, destroyed_size, name)) && strcmp(name, space) != 0)
         continue;
@@ -266,7 +267,7 @@ int PMI_KVS_Get(const char kvsname[], const char key[], char value[], int length
         return PMI_ERR_INVALID_VAL;
     if (result != PMI_SUCCESS)
         return result;
-    if (caller_get(NULL, full.text, &found) < 0)
+    if (caller_get(nullptr, full.text, &found) < 0)
         return result_of(-1);
     if (!found.is_found)
         return PMI_ERR_INVALID_KEY;
@@ -317,7 +318,7 @@ int PMI_Spawn_multiple(int count, const char *cmds[], const char **argvs[], cons
     caller_spawn_begin(count, preput_keyval_size);
     put_pairs("ppkey", "ppval", preput_keyval_vector, preput_keyval_size);
     for (int command = 0; command < count; ranks += maxprocs[command++]) {
-        const char **argv = argvs ? argvs[command] : NULL;
+        const char **argv = argvs ? argvs[command] : nullptr;
         int infos = info_keyval_sizesp ? info_keyval_sizesp[command] : 0;
         int argc = 0;
 
@@ -329,9 +330,9 @@ int PMI_Spawn_multiple(int count, const char *cmds[], const char **argvs[], cons
         for (int i = 0; i < argc; i++)
             caller_spawn_add("argv", i, argv[i]);
         caller_spawn_add_count("infokeycount", infos);
-        put_pairs("infokey", "infoval", infos ? info_keyval_vectors[command] : NULL, infos);
+        put_pairs("infokey", "infoval", infos ? info_keyval_vectors[command] : nullptr, infos);
     }
-    return result_of(caller_spawn_finish(&(struct caller_value){0}, errors, ranks));
+    return result_of(caller_spawn_finish(&(struct caller_value){}, errors, ranks));
 }
 
 /* These four are for a launcher's own options in a program's arguments. There are none. */
@@ -341,16 +342,14 @@ int PMI_Parse_option(int num_args, char *args[], int *num_parsed, PMI_keyval_t *
     if (num_args <= 0 || !args || !num_parsed)
         return PMI_ERR_INVALID_ARGS;
     *num_parsed = 0;
-    return PMI_Args_to_keyval(&num_args, NULL, keyvalp, size);
+    return PMI_Args_to_keyval(&num_args, nullptr, keyvalp, size);
 }
 
-int PMI_Args_to_keyval(int *argcp, char *((*argvp)[]), PMI_keyval_t **keyvalp, int *size)
+int PMI_Args_to_keyval(int *, char *((*)[]), PMI_keyval_t **keyvalp, int *size)
 {
-    (void)argcp;
-    (void)argvp;
     if (!keyvalp)
         return PMI_ERR_INVALID_KEYVALP;
-    *keyvalp = NULL;
+    *keyvalp = nullptr;
     return give_length(size, 0);
 }
 

@@ -97,15 +97,14 @@ int PMI2_Info_GetSize(int *size)
     return PMI2_SUCCESS;
 }
 
-int PMI2_Job_Connect(const char jobid[], PMI2_Connect_comm_t *conn)
+int PMI2_Job_Connect(const char jobid[], PMI2_Connect_comm_t *)
 {
-    (void)conn;
-    return result_of(caller_ask("job-connect", CALLER_LIST("jobid", jobid), NULL, NULL));
+    return result_of(caller_ask("job-connect", CALLER_LIST("jobid", jobid), nullptr, nullptr));
 }
 
 int PMI2_Job_Disconnect(const char jobid[])
 {
-    return result_of(caller_ask("job-disconnect", CALLER_LIST("jobid", jobid), NULL, NULL));
+    return result_of(caller_ask("job-disconnect", CALLER_LIST("jobid", jobid), nullptr, nullptr));
 }
 
 int PMIX_Ring(const char value[], int *rank, int *ranks, char left[], char right[], int maxvalue)
@@ -138,12 +137,10 @@ int PMI2_KVS_Fence(void)
     return result_of(caller_fence());
 }
 
-int PMI2_KVS_Get(const char *jobid, int src_pmi_id, const char key[], char value[], int maxvalue,
-                 int *vallen)
+int PMI2_KVS_Get(const char *jobid, int, const char key[], char value[], int maxvalue, int *vallen)
 {
     struct caller_value found = room(value, maxvalue);
 
-    (void)src_pmi_id;
     if (caller_get(jobid, key, &found) < 0 || !found.is_found)
         return result_of(-1);
     *vallen = found.length < found.size ? (int)found.length : -(int)found.length;
@@ -201,29 +198,26 @@ int PMI2_Info_GetJobAttrIntArray(const char name[], int array[], int arraylen, i
     return get_numbers(false, name, array, arraylen, outlen, found);
 }
 
-int PMI2_Nameserv_publish(const char service_name[], const struct MPID_Info *info_ptr,
-                          const char port[])
+int PMI2_Nameserv_publish(const char service_name[], const struct MPID_Info *, const char port[])
 {
-    (void)info_ptr;
     return result_of(caller_ask(
-        "name-publish", CALLER_LIST("name", service_name, "port", port, "infokeycount", "0"), NULL,
-        NULL));
+        "name-publish", CALLER_LIST("name", service_name, "port", port, "infokeycount", "0"),
+        nullptr, nullptr));
 }
 
-int PMI2_Nameserv_lookup(const char service_name[], const struct MPID_Info *info_ptr, char port[],
+int PMI2_Nameserv_lookup(const char service_name[], const struct MPID_Info *, char port[],
                          int portLen)
 {
     struct caller_value value = room(port, portLen);
 
-    (void)info_ptr;
     return result_of(caller_ask("name-lookup",
                                 CALLER_LIST("name", service_name, "infokeycount", "0"),
                                 CALLER_LIST("value"), &value));
 }
 
-int PMI2_Nameserv_unpublish(const char service_name[], const struct MPID_Info *info_ptr)
+int PMI2_Nameserv_unpublish(const char service_name[], const struct MPID_Info *)
 {
-    (void)info_ptr;
-    return result_of(caller_ask(
-        "name-unpublish", CALLER_LIST("name", service_name, "infokeycount", "0"), NULL, NULL));
+    return result_of(caller_ask("name-unpublish",
+                                CALLER_LIST("name", service_name, "infokeycount", "0"), nullptr,
+                                nullptr));
 }

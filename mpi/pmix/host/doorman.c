@@ -30,8 +30,8 @@ int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
 
 static bool is_users(int fd)
 {
-    struct sockaddr_in near = {0};
-    struct sockaddr_in far = {0};
+    struct sockaddr_in near = {};
+    struct sockaddr_in far = {};
     socklen_t length = sizeof(near);
     struct inet_diag_msg peer;
 

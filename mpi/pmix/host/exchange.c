@@ -135,7 +135,7 @@ static bool is_echo(const char *purpose, const void *arg)
     static const void *last_arg;
     bool is_same = arg == last_arg && strcmp(purpose, last_purpose) == 0;
 
-    last_arg = is_same ? NULL : arg;
+    last_arg = is_same ? nullptr : arg;
     snprintf(last_purpose, sizeof(last_purpose), "%s", purpose);
     return is_same;
 }
@@ -165,12 +165,11 @@ static pmix_status_t on_group(pmix_group_operation_t operation, char name[],
     return status;
 }
 
-static pmix_status_t on_direct_modex(const pmix_proc_t *proc, const pmix_info_t info[],
-                                     size_t info_count, pmix_modex_cbfunc_t callback, void *arg)
+static pmix_status_t on_direct_modex(const pmix_proc_t *proc, const pmix_info_t[], size_t,
+                                     pmix_modex_cbfunc_t callback, void *arg)
 {
     struct post_address owner = {.rank = proc->rank};
 
-    (void)info, (void)info_count;
     if (!world_step_of(host.job, proc->nspace, &owner.step) ||
         owner.rank >= (owner.step == host.step ? host.layout->ranks : INT32_MAX))
         return PMIX_ERR_NOT_FOUND;
@@ -199,7 +198,7 @@ void exchange_fetch(const struct letter *letter)
     pmix_status_t status = PMIx_server_dmodex_request(&proc, on_fetched, kept);
 
     if (status != PMIX_SUCCESS)
-        on_fetched(status, NULL, 0, kept);
+        on_fetched(status, nullptr, 0, kept);
 }
 
 void exchange_offer(pmix_server_module_t *module)

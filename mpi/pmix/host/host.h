@@ -53,7 +53,8 @@ struct request {
 void host_tell(enum parley_type type, struct buffer *body);
 
 /* Fail the step, and exit. */
-_Noreturn void host_give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[noreturn, gnu::format(printf, 1, 2)]]
+void host_give_up(const char *format, ...);
 void host_ask_fence(const struct request *request, struct buffer *body);
 void host_ask(const struct request *request, struct post_address to, enum post_box box,
               uint32_t from, struct buffer *body);
@@ -66,9 +67,9 @@ static inline struct post_address host_root(void)
 /* For a request whose callback takes only a status. */
 void host_finish_op(const struct request *request, pmix_status_t status, struct reader body);
 
-/* A directive, or NULL. */
+/* A directive, or nullptr. */
 const pmix_info_t *host_find_info(const pmix_info_t info[], size_t count, const char *key);
-uint32_t host_info_number(const pmix_info_t *info); /* 0 for NULL */
+uint32_t host_info_number(const pmix_info_t *info); /* 0 for nullptr */
 
 /* Until this, callers wait in the queue of the agent's listener. */
 int doorman_open(struct error *err);
@@ -84,7 +85,7 @@ struct party_call {
     const char *purpose;
     const pmix_proc_t *procs;
     size_t count;
-    const pmix_info_t *timeout; /* may be NULL */
+    const pmix_info_t *timeout; /* may be nullptr */
     struct reader data;
     bool introduce;
 };

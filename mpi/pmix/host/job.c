@@ -16,7 +16,7 @@
 static char *name_in(const struct layout *layout, const struct layout_node *node)
 {
     const struct layout_node *first = layout->nodes;
-    char *name = NULL;
+    char *name = nullptr;
 
     while (first->part != node->part && strcmp(first->name, node->name) != 0)
         first++;
@@ -73,7 +73,7 @@ static void append_ranks(struct buffer *text, const struct layout_node *node)
 static void add_map(void *list, const char *key, pmix_status_t (*fold)(const char *, char **),
                     struct buffer *text)
 {
-    char *folded = NULL;
+    char *folded = nullptr;
 
     must_succeed(fold((const char *)text->data, &folded));
     add(list, key, folded, PMIX_REGEX);
@@ -89,7 +89,7 @@ static void add_maps(void *list, const struct layout *layout, uint32_t step)
 
     for (const struct layout_node *node = layout->nodes; node < layout->nodes + layout->node_count;
          node++) {
-        char *name = step == host.step || SHOWS_OTHER_STEPS_NODES ? name_in(layout, node) : NULL;
+        char *name = step == host.step || SHOWS_OTHER_STEPS_NODES ? name_in(layout, node) : nullptr;
 
         if (!name)
             must_succeed(asprintf(&name, "%s-step%u-part%u", node->name, step, node->part));
@@ -162,8 +162,8 @@ static pmix_status_t register_step(void *list, uint32_t step, const struct layou
     must_succeed(PMIx_Info_list_convert(list, &array));
     PMIx_Info_list_release(list);
 
-    pmix_status_t status =
-        PMIx_server_register_nspace(name, (int)local_count, array.array, array.size, NULL, NULL);
+    pmix_status_t status = PMIx_server_register_nspace(name, (int)local_count, array.array,
+                                                       array.size, nullptr, nullptr);
 
     PMIx_Data_array_destruct(&array);
     return is_done(status) ? PMIX_SUCCESS : status;
@@ -190,7 +190,7 @@ pmix_status_t job_register(void)
     for (uint32_t local = 0; is_done(status) && local < host.node->rank_count; local++) {
         PMIX_LOAD_PROCID(&proc, host.name.text, host.node->ranks[local]);
         status = PMIx_server_register_client(&proc, geteuid(), getegid(),
-                                             (void *)&host.node->ranks[local], NULL, NULL);
+                                             (void *)&host.node->ranks[local], nullptr, nullptr);
     }
     return is_done(status) ? PMIX_SUCCESS : status;
 }
@@ -208,12 +208,12 @@ pmix_status_t job_register_foreign(uint32_t step, uint32_t ranks, struct reader 
     if (step == host.step || find_foreign(step))
         return PMIX_SUCCESS;
 
-    struct layout *layout = ranks <= SHAPE_RANKS_MAX ? layout_decode(seats, ranks) : NULL;
+    struct layout *layout = ranks <= SHAPE_RANKS_MAX ? layout_decode(seats, ranks) : nullptr;
     pmix_status_t status = layout
                                ? register_step(must_have(PMIx_Info_list_start()), step, layout, 0)
                                : PMIX_ERR_BAD_PARAM;
 
-    foreign_steps = must_have(reallocarray(foreign_steps, foreign_count + 1, sizeof(step)));
+    foreign_steps = must_grow(foreign_steps, foreign_count, sizeof(step));
     foreign_steps[foreign_count++] = step;
     layout_destroy(layout);
     return status;
@@ -228,5 +228,5 @@ void job_forget(uint32_t step)
         return;
     *found = foreign_steps[--foreign_count];
     PMIX_LOAD_NSPACE(name, world_name_of(host.job, step).text);
-    PMIx_server_deregister_nspace(name, NULL, NULL);
+    PMIx_server_deregister_nspace(name, nullptr, nullptr);
 }

@@ -19,7 +19,7 @@ struct waiter {
 struct host host;
 
 /* A fence's id is its number, with this bit: the agent answers them in order. */
-#define FENCE_ID 0x80000000U
+constexpr uint32_t FENCE_ID = 0x80000000U;
 
 static struct {
     pthread_mutex_t lock;
@@ -76,7 +76,7 @@ static uint32_t remember(const struct request *request, bool is_fence)
 
 static void finish(uint32_t id, pmix_status_t status, struct reader body)
 {
-    struct waiter *waiter = NULL;
+    struct waiter *waiter = nullptr;
 
     pthread_mutex_lock(&state.lock);
     HASH_FIND(hh, state.waiters, &id, sizeof(id), waiter);
@@ -108,9 +108,8 @@ void host_ask(const struct request *request, struct post_address to, enum post_b
     buffer_release(body);
 }
 
-void host_finish_op(const struct request *request, pmix_status_t status, struct reader body)
+void host_finish_op(const struct request *request, pmix_status_t status, struct reader)
 {
-    (void)body;
     if (request->callback.op)
         request->callback.op(status, request->arg);
 }
@@ -121,7 +120,7 @@ const pmix_info_t *host_find_info(const pmix_info_t info[], size_t count, const 
         if (PMIX_CHECK_KEY(&info[i], key))
             return &info[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 uint32_t host_info_number(const pmix_info_t *info)
@@ -143,30 +142,24 @@ static struct buffer *about(const void *object)
     return body;
 }
 
-static pmix_status_t on_connected(const pmix_proc_t *proc, void *object, pmix_op_cbfunc_t callback,
-                                  void *arg)
+static pmix_status_t on_connected(const pmix_proc_t *, void *object, pmix_op_cbfunc_t, void *)
 {
-    (void)proc, (void)callback, (void)arg;
     host_tell(PARLEY_JOINED, about(object));
     return PMIX_OPERATION_SUCCEEDED;
 }
 
-static pmix_status_t on_finalized(const pmix_proc_t *proc, void *object, pmix_op_cbfunc_t callback,
-                                  void *arg)
+static pmix_status_t on_finalized(const pmix_proc_t *, void *object, pmix_op_cbfunc_t, void *)
 {
-    (void)proc, (void)callback, (void)arg;
     host_tell(PARLEY_FINALIZED, about(object));
     return PMIX_OPERATION_SUCCEEDED;
 }
 
 /* The whole step ends, whichever ranks it names. The caller gets no answer, and is killed. */
-static pmix_status_t on_abort(const pmix_proc_t *proc, void *object, int code, const char message[],
-                              pmix_proc_t procs[], size_t count, pmix_op_cbfunc_t callback,
-                              void *arg)
+static pmix_status_t on_abort(const pmix_proc_t *, void *object, int code, const char message[],
+                              pmix_proc_t[], size_t, pmix_op_cbfunc_t, void *)
 {
     struct buffer *body = about(object);
 
-    (void)proc, (void)procs, (void)count, (void)callback, (void)arg;
     buffer_put_u32(body, (uint32_t)code);
     buffer_put_string(body, message && strcmp(message, "N/A") != 0 ? message : "");
     host_tell(PARLEY_ABORTED, body);
@@ -174,15 +167,13 @@ static pmix_status_t on_abort(const pmix_proc_t *proc, void *object, int code, c
 }
 
 /* libpmix itself removes the files that a rank registers, but only if there is this callback. */
-static pmix_status_t on_job_control(const pmix_proc_t *proc, const pmix_proc_t targets[],
-                                    size_t count, const pmix_info_t info[], size_t info_count,
-                                    pmix_info_cbfunc_t callback, void *arg)
+static pmix_status_t on_job_control(const pmix_proc_t *, const pmix_proc_t[], size_t,
+                                    const pmix_info_t[], size_t, pmix_info_cbfunc_t, void *)
 {
-    (void)proc, (void)targets, (void)count, (void)info, (void)info_count, (void)callback, (void)arg;
     return PMIX_ERR_NOT_SUPPORTED;
 }
 
-/* Returns NULL when the agent is done. */
+/* Returns nullptr when the agent is done. */
 static struct buffer *hear(FILE *input, enum parley_type *type)
 {
     struct buffer *body = buffer_create();
@@ -196,7 +187,7 @@ static struct buffer *hear(FILE *input, enum parley_type *type)
             return body;
     }
     buffer_release(body);
-    return NULL;
+    return nullptr;
 }
 
 static int read_setup(struct reader setup)
@@ -234,7 +225,7 @@ static pmix_status_t start_library(void)
                                           .client_finalized = on_finalized,
                                           .abort = on_abort,
                                           .job_control = on_job_control};
-    char *topology = NULL;
+    char *topology = nullptr;
     char *name = job_node_name(host.node);
     pmix_info_t info[5];
 
@@ -271,7 +262,7 @@ static int start(struct error *err)
     if (status == PMIX_SUCCESS)
         return doorman_open(err);
 
-    struct statvfs space = {0};
+    struct statvfs space = {};
 
     /* libpmix does not say so, but a lack of room is the usual cause. */
     statvfs(host.scratch, &space);
@@ -282,7 +273,7 @@ static int start(struct error *err)
 static void say_ready(void)
 {
     struct buffer *body = buffer_create();
-    char **variables = NULL;
+    char **variables = nullptr;
     pmix_proc_t proc;
 
     PMIX_LOAD_PROCID(&proc, host.name.text, host.node->ranks[0]);
@@ -307,7 +298,8 @@ static void serve(FILE *input)
     };
     enum parley_type type = PARLEY_SETUP;
 
-    for (struct buffer *message = NULL; (message = hear(input, &type)); buffer_release(message)) {
+    for (struct buffer *message = nullptr; (message = hear(input, &type));
+         buffer_release(message)) {
         struct reader body = reader_of(message->data, message->length);
         struct letter letter;
 
@@ -326,9 +318,12 @@ static void serve(FILE *input)
 
 int main(void)
 {
-    FILE *input = fdopen(PARLEY_FD, "r");
+    static FILE *input; /* open for as long as the process lives */
+
+    input = fdopen(PARLEY_FD, "r");
+
     enum parley_type type = PARLEY_SETUP;
-    struct buffer *setup = input ? hear(input, &type) : NULL;
+    struct buffer *setup = input ? hear(input, &type) : nullptr;
     struct error err;
 
     if (!setup || read_setup(reader_of(setup->data, setup->length)) < 0) {

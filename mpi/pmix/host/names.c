@@ -11,7 +11,7 @@ static pmix_status_t put_value(struct buffer *body, const pmix_value_t *value)
 
     PMIX_DATA_BUFFER_CONSTRUCT(&packed);
 
-    pmix_status_t status = PMIx_Data_pack(NULL, &packed, (void *)value, 1, PMIX_VALUE);
+    pmix_status_t status = PMIx_Data_pack(nullptr, &packed, (void *)value, 1, PMIX_VALUE);
 
     buffer_put_bytes(body, packed.base_ptr, packed.bytes_used);
     PMIX_DATA_BUFFER_DESTRUCT(&packed);
@@ -28,7 +28,7 @@ static pmix_status_t take_value(struct reader bytes, pmix_value_t *value)
         PMIx_Data_embed(&packed, &(pmix_byte_object_t){(char *)bytes.next, bytes.left});
 
     if (status == PMIX_SUCCESS)
-        status = PMIx_Data_unpack(NULL, &packed, value, &(int32_t){1}, PMIX_VALUE);
+        status = PMIx_Data_unpack(nullptr, &packed, value, &(int32_t){1}, PMIX_VALUE);
     PMIX_DATA_BUFFER_DESTRUCT(&packed);
     return status;
 }
@@ -57,7 +57,7 @@ static pmix_status_t on_publish(const pmix_proc_t *proc, const pmix_info_t info[
 
 static void finish_lookup(const struct request *request, pmix_status_t status, struct reader body)
 {
-    pmix_pdata_t *found = NULL;
+    pmix_pdata_t *found = nullptr;
     size_t count = 0;
 
     while (status == PMIX_SUCCESS && body.left > 0) {
@@ -65,7 +65,7 @@ static void finish_lookup(const struct request *request, pmix_status_t status, s
         uint32_t step = reader_u32(&body);
         pmix_rank_t publisher = reader_u32(&body);
 
-        found = must_have(reallocarray(found, count + 1, sizeof(*found)));
+        found = must_grow(found, count, sizeof(*found));
         PMIX_PDATA_CONSTRUCT(&found[count]);
         PMIX_LOAD_KEY(found[count].key, key + (key[0] != '\0'));
         PMIX_LOAD_PROCID(&found[count].proc, world_name_of(host.job, step).text, publisher);
@@ -116,10 +116,9 @@ static pmix_status_t on_lookup(const pmix_proc_t *proc, char **keys, const pmix_
     return PMIX_SUCCESS;
 }
 
-static pmix_status_t on_unpublish(const pmix_proc_t *proc, char **keys, const pmix_info_t info[],
-                                  size_t count, pmix_op_cbfunc_t callback, void *arg)
+static pmix_status_t on_unpublish(const pmix_proc_t *proc, char **keys, const pmix_info_t[], size_t,
+                                  pmix_op_cbfunc_t callback, void *arg)
 {
-    (void)info, (void)count;
     host_ask(&(struct request){host_finish_op, {.op = callback}, arg}, host_root(), POST_UNPUBLISH,
              proc->rank, put_keys(buffer_create(), keys));
     return PMIX_SUCCESS;

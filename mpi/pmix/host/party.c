@@ -62,7 +62,7 @@ static bool is_local(uint32_t rank)
 
 static struct delegation delegation_of(struct party party)
 {
-    struct delegation own = {0};
+    struct delegation own = {};
 
     for (const struct post_address *it = party.members; it < party.members + party.count; it++) {
         if (it->step != host.step)
