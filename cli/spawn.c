@@ -59,15 +59,16 @@ static void read_command(int argc, char *argv[], struct wishes *wishes, struct b
 {
     static const struct argp_option options[] = {
         {"ntasks", 'n', "COUNT", 0, "Ranks of this command (1)", 0},
+        {"np", 0, nullptr, OPTION_ALIAS, nullptr, 0}, /* mpirun's */
         {"hostfile", PLAN_HOSTFILE, "FILE", 0, "Place this command and the next ones by the file",
          0},
         {"host", PLAN_HOSTS, "LIST", 0, "Likewise, by a list such as n1:2,n[2-3]", 0},
         {"wdir", PLAN_WDIR, "DIRECTORY", 0, "Run this command there", 0},
         {"path", PLAN_PATH, "PATH", 0, "Look for this program there first", 0},
-        {"dry-run", 'd', NULL, 0, "Print the placement, and start nothing", 0},
-        {"json", 'j', NULL, 0, "With --dry-run: print it as JSON", 0},
-        {NULL, 'J', NULL, OPTION_ALIAS, NULL, 0},
-        {0},
+        {"dry-run", 'd', nullptr, 0, "Print the placement, and start nothing", 0},
+        {"json", 'j', nullptr, 0, "With --dry-run: print it as JSON", 0},
+        {nullptr, 'J', nullptr, OPTION_ALIAS, nullptr, 0},
+        {},
     };
     static const struct argp parser = {
         options, parse, "PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM...]",
@@ -75,8 +76,8 @@ static void read_command(int argc, char *argv[], struct wishes *wishes, struct b
     int first = 0;
 
     wishes->count = "1";
-    wishes->wdir = wishes->path = NULL;
-    argp_parse(&parser, argc, argv, ARGP_IN_ORDER, &first, wishes);
+    wishes->wdir = wishes->path = nullptr;
+    argp_parse(&parser, argc, argv, ARGP_IN_ORDER | ARGP_LONG_ONLY, &first, wishes);
     plan_put(plan, PLAN_COUNT, wishes->count);
     for (int i = first; i < argc; i++)
         plan_put(plan, PLAN_ARGUMENT, argv[i]);
@@ -90,7 +91,7 @@ static void read_command(int argc, char *argv[], struct wishes *wishes, struct b
 
 static void read_arguments(int argc, char *argv[], struct wishes *wishes, struct buffer *plan)
 {
-    char *directory = getcwd(NULL, 0);
+    char *directory = getcwd(nullptr, 0);
     char *title = argv[0];
 
     if (!directory)
@@ -124,7 +125,7 @@ static void print_placement(struct reader plan, const struct placement *placemen
     static const struct table_column columns[] = {{"RANK", "rank", TABLE_COUNT},
                                                   {"HOST", "host", TABLE_TEXT},
                                                   {"COMMAND", "command", TABLE_TEXT},
-                                                  {0}};
+                                                  {}};
     struct table table = table_create(columns);
     struct plan_command command;
 
@@ -138,7 +139,7 @@ static void print_placement(struct reader plan, const struct placement *placemen
             if (as_json && fputs(rank == 0 ? "[\n" : ",\n", stdout) >= 0)
                 json_dumpf(row, stdout, 0);
             else
-                table_add(&table, row, NULL);
+                table_add(&table, row, nullptr);
             json_decref(row);
         }
         json_decref(program);
@@ -155,7 +156,7 @@ static uint32_t cpus_per_task(struct reader plan)
     static const char name[] = "SLURM_CPUS_PER_TASK=";
     uint32_t count = 1;
 
-    for (const char *it = NULL; (it = plan_next(&plan, PLAN_INHERITED));) {
+    for (const char *it = nullptr; (it = plan_next(&plan, PLAN_INHERITED));) {
         if (strncmp(it, name, strlen(name)) == 0)
             text_parse_number(it + strlen(name), 1, UINT16_MAX, &count);
     }
@@ -193,9 +194,9 @@ static int carry_out(struct reader plan, const struct wishes *wishes, struct all
 int srig_spawn(int argc, char *argv[])
 {
     struct buffer *plan = buffer_create();
-    struct allocation allocation = {0};
-    struct placement placement = {0};
-    struct wishes wishes = {0};
+    struct allocation allocation = {};
+    struct placement placement = {};
+    struct wishes wishes = {.hosts_word = PLAN_HOSTS};
     struct error err;
 
     if (argc == 2 && strcmp(argv[1], "--plan") == 0)

@@ -174,6 +174,10 @@ EOF
     expect_count 2 '^application 1, rank [34] '
     run in_job srig spawn --host n2 sh -c 'echo $SLURMD_NODENAME; exit 6'
     expect 6 '^n2$'
+    run user srig spawn -host n2,n3 -d -np 2 ./a : -wdir / -n1 ./b -np 7
+    expect 0
+    expect_count 2 ' \./a$'
+    expect_count 1 ' \./b'
     run user srig spawn -n 0 ./a
     expect 2 'is not a count of ranks'
 }
