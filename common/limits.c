@@ -82,7 +82,7 @@ static void format_scope(char *out, size_t size, uint64_t scope)
     snprintf(out, size, scope == LIMIT_FAIL_TASK ? "task" : "step");
 }
 
-#define SIZES "a size of 1M or more: 2G, 500M, megabytes"
+#define SIZES "a size from 1M to 1024T: 2G, 500M, a number of megabytes"
 
 static const struct form tree_size = {parse_size_or_share, format_size,
                                       SIZES ", share, or unlimited"};
@@ -146,7 +146,7 @@ int limits_parse(const char *text, struct limits *limits, struct error *err)
     if (strlen(text) >= sizeof(copy.text))
         return error_set(err, "the limits take more than %zu characters", sizeof(copy.text) - 1);
     memcpy(copy.text, text, strlen(text) + 1);
-    for (char *rest = copy.text, *item = NULL; (item = strsep(&rest, ","));) {
+    for (char *rest = copy.text, *item = nullptr; (item = strsep(&rest, ","));) {
         if (item[strspn(item, " \t\r\n")] && parse_item(item, &parsed, err) < 0)
             return -1;
     }

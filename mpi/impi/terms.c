@@ -163,13 +163,16 @@ int impi_terms_parse(const char *text, struct impi_terms *terms, struct error *e
     *terms = (struct impi_terms){.client = UINT32_MAX, .memory = MEMORY_DEFAULT};
     if (snprintf(copy, sizeof(copy), "%s", text) >= (int)sizeof(copy))
         return error_set(err, "it is past %zu characters", sizeof(copy) - 1);
-    for (char *item = NULL; (item = strsep(&rest, ","));) {
+    for (char *item = nullptr; (item = strsep(&rest, ","));) {
         if (trim(item)[0] && parse_item(item, terms, err) < 0)
             return -1;
     }
-    if (!terms->name[0] == !terms->server[0] || terms->client == UINT32_MAX ||
-        (terms->name[0] && terms->clients == 0))
-        return error_set(err, "write " EXAMPLES);
+    if (!terms->name[0] == !terms->server[0])
+        return error_set(err, "give either name= or server=; write " EXAMPLES);
+    if (terms->client == UINT32_MAX)
+        return error_set(err, "client= is missing; write " EXAMPLES);
+    if (terms->name[0] && terms->clients == 0)
+        return error_set(err, "name= needs clients=, the number of jobs; write " EXAMPLES);
     if (terms->clients > 0 && terms->client >= terms->clients)
         return error_set(err, "client=%u is past the last of %u clients; they count from 0",
                          terms->client, terms->clients);
@@ -181,7 +184,7 @@ int impi_terms_parse(const char *text, struct impi_terms *terms, struct error *e
 int impi_key_find(bool wants_no_key, struct impi_key *key, struct error *err)
 {
     const char *text = getenv("IMPI_AUTH_KEY");
-    char *end = NULL;
+    char *end = nullptr;
 
     *key = (struct impi_key){text && text[0], wants_no_key || getenv("IMPI_AUTH_NONE"), 0};
     if (!text || !key->has_key)

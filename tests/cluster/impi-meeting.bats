@@ -177,7 +177,9 @@ PLATES=$STATE/home/user/.rigging/impi
     run user srun --impi=name=../w,client=0,clients=2 true
     expect '!0' "'name=../w' is not valid"
     run user srun --impi=name=w,client=0 true
-    expect '!0' 'write name=NAME,client=0,clients=2 or server='
+    expect '!0' 'name= needs clients=.*write name=NAME,client=0,clients=2 or server='
+    run user srun --impi=name=w,clients=2 true
+    expect '!0' 'client= is missing'
     run user srun --impi=name=w,client=0,clients=1,interface=ib9 true
     expect 1 'rank 0 on n1 cannot start: interface ib9 is not up'
     run user srun impi-play

@@ -22,7 +22,8 @@ static const struct {
     const char *remedy;
 } mistakes[] = {
     {"mem=2X", "mem= takes a size"},
-    {"mem=4k", "1M or more"},
+    {"mem=4k", "from 1M"},
+    {"mem=2000000000", "to 1024T"},
     {"mem", "mem= takes"},
     {"mem=-1", "mem= takes"},
     {"mem=99999999999T", "mem= takes"},
@@ -36,7 +37,7 @@ static const struct {
 
 static struct limits parsed(const char *text)
 {
-    struct limits limits = {0};
+    struct limits limits = {};
     struct error err;
 
     ck_assert_int_eq(limits_parse(text, &limits, &err), 0);
