@@ -56,7 +56,7 @@ completes() {
 
 @test "srig(1) has every command and option" {
     in_code '\{"\K[a-z]+(?=", (srig|fabric|impi)_\w+, ")' cli | page_has srig.1 16 '^   srig( [a-z]+)? %s '
-    in_code "\\{\"\\K[a-z-]+(?=\", ('.'|[A-Z_]+( \\+ \\d)?), (NULL|\"[A-Z=]+\"), )" cli |
+    in_code "\\{\"\\K[a-z-]+(?=\", ('.'|[A-Z_]+( \\+ \\d)?), (nullptr|\"[A-Z=]+\"), )" cli |
         page_has srig.1 25 '^ {7}(-[^ ]+, )*--%s\b'
 }
 

@@ -85,7 +85,7 @@ START_TEST(a_sensor_that_is_not_advertised_is_not_read)
     ck_assert_uint_eq(sensors.of[SENSOR_TX_POWER].count, 0);
     ck_assert_uint_eq(sensors.of[SENSOR_SUPPLY].count, 1);
 
-    const auto label = module_label(&image);
+    auto label = module_label(&image);
 
     ck_assert_str_eq(label.text, "A optic SN S1 (bad checksum)");
 }

@@ -102,7 +102,7 @@ START_TEST(rates_are_read_as_typed)
 {
     struct rate rate = {};
     const char *rest = rate_parse(rates[_i][0], &rate);
-    const auto shown = rate_format(rate);
+    auto shown = rate_format(rate);
 
     ck_assert_pstr_eq(rest ? shown.text : nullptr, rates[_i][1]);
 }
