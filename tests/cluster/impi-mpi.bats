@@ -25,7 +25,7 @@ conforms() {
 @test "the output is that of plain MPICH and plain Open MPI, in every mix of two and three clients" {
     user srun --quiet --mpi=auto -N1 -n4 mpich-conform >expected
     user srun --quiet --mpi=auto -N1 -n4 openmpi-conform | diff expected -
-    [[ $(wc -l <expected) == 28 ]]
+    [[ $(wc -l <expected) == 30 ]]
     local a b c
     for a in mpich openmpi; do
         for b in mpich openmpi; do

@@ -42,6 +42,26 @@ static void check_rooted(void)
     MPI_Type_free(&gappy);
 }
 
+/* Blocks lie end to end, with gaps within them, on some ranks only. */
+static void check_layouts(void)
+{
+    MPI_Datatype gappy;
+
+    MPI_Type_vector(2, 1, 3, MPI_INT, &gappy);
+    MPI_Type_commit(&gappy);
+    prepare(0, 0);
+    for (int other = 0; other < size; other++) {
+        counts[other] = other % 3 * 50;
+        if (rank % 2 == 0)
+            places[other] = other > 0 ? places[other - 1] + counts[other - 1] : 7;
+        else
+            places[other] /= 10;
+    }
+    MPI_Allgatherv(out, 2 * counts[rank], MPI_INT, in, counts, places, gappy, comm);
+    note(in, LONG);
+    MPI_Type_free(&gappy);
+}
+
 static void check_unrooted(void)
 {
     for (int round = 0; round < 2; round++) {
@@ -120,8 +140,6 @@ static void check_order(void)
     MPI_Type_free(&pair);
 }
 
-const struct check collective_checks[] = {{"rooted", check_rooted},
-                                          {"unrooted", check_unrooted},
-                                          {"reductions", check_reductions},
-                                          {"order", check_order},
-                                          {}};
+const struct check collective_checks[] = {
+    {"rooted", check_rooted},         {"unrooted", check_unrooted}, {"layouts", check_layouts},
+    {"reductions", check_reductions}, {"order", check_order},       {}};

@@ -4,6 +4,8 @@
  */
 #include "mpi/impi/layer/layer.h"
 
+#include <stdckdint.h>
+
 enum {
     TAG_GATHER = 130,
     TAG_SCATTER = 150,
@@ -59,27 +61,65 @@ int blocks_scatter(struct blocks all, struct blocks own, int root, struct span *
     return funnel(own, all, root, span, false);
 }
 
-/* A type for the blocks of one part, or of every part but that. */
+/* A type for the blocks of a part, or with nullptr of every rank. */
 static MPI_Datatype type_of_part(struct blocks all, const struct span *span,
-                                 const struct part *chosen, bool is_rest)
+                                 const struct part *part)
 {
-    int *counts = must_allocate((size_t)span->size, sizeof(*counts));
-    MPI_Aint *places = must_allocate((size_t)span->size, sizeof(*places));
+    int count = part ? part->count : span->size;
+    int *counts = must_allocate((size_t)count, sizeof(*counts));
+    MPI_Aint *places = must_allocate((size_t)count, sizeof(*places));
     MPI_Datatype type;
-    int used = 0;
 
-    for (const struct part *part = span->parts; part < span->parts + span->part_count; part++) {
-        for (int i = 0; i < part->count && (part == chosen) != is_rest; i++, used++) {
-            counts[used] = count_at(all, part->members[i]);
-            places[used] =
-                (const char *)block_at(all, part->members[i]).buffer - (const char *)all.buffer;
-        }
+    for (int i = 0; i < count; i++) {
+        const struct blocks block = block_at(all, part ? part->members[i] : i);
+
+        counts[i] = block.count;
+        places[i] = (const char *)block.buffer - (const char *)all.buffer;
     }
-    PMPI_Type_create_hindexed(used, counts, places, all.type, &type);
+    PMPI_Type_create_hindexed(count, counts, places, all.type, &type);
     PMPI_Type_commit(&type);
     free(counts);
     free(places);
     return type;
+}
+
+/* A part's blocks as one. If they lie end to end it needs no type of its own, and so no packing. */
+static struct blocks join(struct blocks all, const struct span *span, const struct part *part)
+{
+    struct blocks run = block_at(all, part->members[0]);
+    MPI_Aint extent = type_extent(all.type);
+
+    for (int i = 1; i < part->count; i++) {
+        const struct blocks next = block_at(all, part->members[i]);
+
+        if (next.buffer != (const char *)run.buffer + run.count * extent ||
+            ckd_add(&run.count, run.count, next.count))
+            return (struct blocks){all.buffer, 1, .type = type_of_part(all, span, part)};
+    }
+    return run;
+}
+
+/* Between the masters. */
+static void swap_parts(struct batch *batch, struct blocks all)
+{
+    const struct span *span = batch->span;
+    struct blocks joined[IMPI_CLIENTS_MAX];
+    int count = span->part_count;
+    ptrdiff_t own = span->own - span->parts;
+
+    for (int i = 0; i < count; i++)
+        joined[i] = join(all, span, &span->parts[i]);
+    for (int i = 0; i < count; i++) {
+        if (i == own)
+            continue;
+        move(batch, MODE_RECEIVE, joined[i], span->parts[i].members[0]);
+        move(batch, MODE_STANDARD, joined[own], span->parts[i].members[0]);
+    }
+    batch_wait(batch);
+    for (int i = 0; i < count; i++) {
+        if (joined[i].type != all.type)
+            PMPI_Type_free(&joined[i].type);
+    }
 }
 
 int blocks_allgather(struct blocks own, struct blocks all, struct span *span)
@@ -88,7 +128,6 @@ int blocks_allgather(struct blocks own, struct blocks all, struct span *span)
     const struct part *ours = span->own;
     int master = ours->members[0];
     bool is_master = span->rank == master;
-    MPI_Datatype types[IMPI_CLIENTS_MAX];
 
     collective_need_ours("MPI_Allgather or MPI_Allgatherv");
     for (int i = own.buffer == MPI_IN_PLACE; i < ours->count && is_master; i++)
@@ -97,23 +136,15 @@ int blocks_allgather(struct blocks own, struct blocks all, struct span *span)
         move(&batch, MODE_STANDARD, own.buffer == MPI_IN_PLACE ? block_at(all, span->rank) : own,
              master);
     batch_wait(&batch);
-    for (int i = 0; i < span->part_count && is_master; i++)
-        types[i] = type_of_part(all, span, &span->parts[i], false);
-    for (int i = 0; i < span->part_count && is_master; i++) {
-        if (&span->parts[i] == ours)
-            continue;
-        batch_add(&batch, MODE_RECEIVE, all.buffer, 1, types[i], span->parts[i].members[0]);
-        batch_add(&batch, MODE_STANDARD, all.buffer, 1, types[ours - span->parts],
-                  span->parts[i].members[0]);
-    }
-    batch_wait(&batch);
-    for (int i = 0; i < span->part_count && is_master; i++)
-        PMPI_Type_free(&types[i]);
+    if (is_master)
+        swap_parts(&batch, all);
     if (ours->count > 1) {
-        types[0] = type_of_part(all, span, nullptr, true);
+        /* One element at every rank, however each lays its blocks out: Open MPI cuts by count. */
+        MPI_Datatype whole = type_of_part(all, span, nullptr);
+
         batch_await_native(
-            &batch, PMPI_Ibcast((void *)all.buffer, 1, types[0], 0, span->inner, &batch.native));
-        PMPI_Type_free(&types[0]);
+            &batch, PMPI_Ibcast((void *)all.buffer, 1, whole, 0, span->inner, &batch.native));
+        PMPI_Type_free(&whole);
     }
     return batch.error;
 }
