@@ -78,7 +78,7 @@ static void load(void)
 
 struct slot {
     struct gate_call call;
-    void *_Atomic direct;
+    void *_Atomic direct; /* at first, and for a guarded call, the way through admit */
     void *_Atomic guarded;
 };
 
@@ -113,7 +113,7 @@ static void *admit(struct slot *slot, const intptr_t *arguments)
 {
     if (!slot->guarded)
         resolve(slot);
-    if (slot->direct)
+    if (!slot->guarded)
         return slot->direct;
     guard(&slot->call, arguments);
     return slot->guarded;
@@ -122,13 +122,17 @@ static void *admit(struct slot *slot, const intptr_t *arguments)
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define CALL(name, comms, groups, has_requests, parameters, ...)                                   \
     int name parameters;                                                                           \
+    static int admit_##name parameters;                                                            \
+    static struct slot slot_##name = {{#name, comms, groups, has_requests},                        \
+                                      .direct = (void *)admit_##name};                             \
+    static int admit_##name parameters                                                             \
+    {                                                                                              \
+        return ((typeof(name) *)admit(&slot_##name, (const intptr_t[]){__VA_ARGS__}))(             \
+            __VA_ARGS__);                                                                          \
+    }                                                                                              \
     int name parameters                                                                            \
     {                                                                                              \
-        static struct slot slot = {.call = {#name, comms, groups, has_requests}};                  \
-        void *target = slot.direct;                                                                \
-        return (                                                                                   \
-            (typeof(name) *)(target ? target : admit(&slot, (const intptr_t[]){__VA_ARGS__})))(    \
-            __VA_ARGS__);                                                                          \
+        return ((typeof(name) *)slot_##name.direct)(__VA_ARGS__);                                  \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

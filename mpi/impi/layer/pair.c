@@ -17,6 +17,13 @@ static inline int native_peer(const struct span *span, int peer)
                                                                       : NOT_NATIVE;
 }
 
+/* The commonest case of that, for a caller that then needs no stack frame. */
+static inline int shortcut(MPI_Comm comm, int peer)
+{
+    return comm == MPI_COMM_WORLD && layer.wildcards == 0 ? native_peer(layer.world, peer)
+                                                          : NOT_NATIVE;
+}
+
 /* From the calling function's own arguments. */
 #define TRANSFER(mode)                                                                             \
     (&(struct transfer){mode, (void *)buffer, count, type, peer, tag, span, false})
@@ -45,7 +52,7 @@ static int prepare(struct op *op, MPI_Request *request)
     const void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm
 
 #define SEND_FAMILY(blocking, immediate, persistent, mode)                                         \
-    OVERRIDE(blocking)(SEND_PARAMETERS)                                                            \
+    [[gnu::noinline]] static int any_##blocking(SEND_PARAMETERS)                                   \
     {                                                                                              \
         struct span *span = span_of(comm);                                                         \
         int native = native_peer(span, peer);                                                      \
@@ -56,6 +63,12 @@ static int prepare(struct op *op, MPI_Request *request)
             return P##blocking(buffer, count, type, native, tag, comm);                            \
         return op_wait_native(P##immediate(buffer, count, type, native, tag, comm, &request),      \
                               &request, MPI_STATUS_IGNORE);                                        \
+    }                                                                                              \
+    OVERRIDE(blocking)(SEND_PARAMETERS)                                                            \
+    {                                                                                              \
+        int native = shortcut(comm, peer);                                                         \
+        return native >= 0 ? P##blocking(buffer, count, type, native, tag, comm)                   \
+                           : any_##blocking(buffer, count, type, peer, tag, comm);                 \
     }                                                                                              \
     OVERRIDE(immediate)(SEND_PARAMETERS, MPI_Request * request)                                    \
     {                                                                                              \
@@ -79,8 +92,9 @@ SEND_FAMILY(MPI_Rsend, MPI_Irsend, MPI_Rsend_init, MODE_STANDARD)
 SEND_FAMILY(MPI_Ssend, MPI_Issend, MPI_Ssend_init, MODE_SYNCHRONOUS)
 SEND_FAMILY(MPI_Bsend, MPI_Ibsend, MPI_Bsend_init, MODE_BUFFERED)
 
-OVERRIDE(MPI_Recv)
-(void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Status *status)
+[[gnu::noinline]]
+static int receive(void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+                   MPI_Status *status)
 {
     struct span *span = span_of(comm);
     int native = native_peer(span, peer);
@@ -88,8 +102,6 @@ OVERRIDE(MPI_Recv)
 
     if (native == NOT_NATIVE)
         return op_run(TRANSFER(MODE_RECEIVE), status);
-    if (status == MPI_STATUS_IGNORE && layer.wildcards == 0)
-        return PMPI_Recv(buffer, count, type, native, tag, comm, status);
 
     int result = layer.wildcards == 0 || native == MPI_PROC_NULL
                      ? PMPI_Recv(buffer, count, type, native, tag, comm, status)
@@ -99,6 +111,16 @@ OVERRIDE(MPI_Recv)
     if (span && status != MPI_STATUS_IGNORE)
         status->MPI_SOURCE = peer;
     return result;
+}
+
+OVERRIDE(MPI_Recv)
+(void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Status *status)
+{
+    int native = shortcut(comm, peer);
+
+    return native >= 0 && (native == peer || status == MPI_STATUS_IGNORE)
+               ? PMPI_Recv(buffer, count, type, native, tag, comm, status)
+               : receive(buffer, count, type, peer, tag, comm, status);
 }
 
 /* Even within the client, a status may need its source put right. */
