@@ -9,6 +9,14 @@ replay() {
     run pmgr -N$((ranks < 3 ? ranks : 3)) -n"$ranks" replay-wire "$1" "$2"
 }
 
+# use_client PEER: pmgr-play runs on that library.
+use_client() {
+    need_peer "$1"
+    export LD_LIBRARY_PATH=$PWD/$1
+    run ldd "$(command -v pmgr-play)"
+    expect 0 "=> $PWD/$1/libpmgr_collective"
+}
+
 @test "a flat client's bytes, however they are cut" {
     transcript 2 '0 connect 0' '1 connect 0' \
         '0 send 0 08000000 00000000 07000000 02000000 a0a1' \
@@ -60,8 +68,7 @@ replay() {
 }
 
 @test "LLNL's client, flat and in its tree, and its own test program" {
-    need_peer llnl
-    export LD_LIBRARY_PATH=$PWD/llnl
+    use_client llnl
     MPIRUN_USE_TREES=0 run pmgr -N4 -n14 pmgr-play open "${BASIC[@]}" "${ROOTED[@]}" allreduce close say
     expect_world 14
     run pmgr -N4 -n14 "${PLAY_ALL[@]}"
@@ -74,8 +81,7 @@ replay() {
 }
 
 @test "MVAPICH's client, flat and in its tree" {
-    need_peer mvapich
-    export LD_LIBRARY_PATH=$PWD/mvapich
+    use_client mvapich
     for trees in 0 1; do
         export MPIRUN_USE_TREES=$trees MPIRUN_USE_GATHER_TREE=$trees MPIRUN_USE_BCAST_TREE=$trees
         run pmgr -N4 -n14 pmgr-play open "${BASIC[@]}" "${ROOTED[@]}" allgather=0 close say
