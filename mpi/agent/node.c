@@ -117,7 +117,17 @@ static void answer_waiting_tasks(struct node *node)
     }
 }
 
-/* An agent outlives its ranks for as long as their data, or a node below, needs it. */
+/*
+ * An agent outlives its ranks for as long as their data, or a node below, needs it. It also waits
+ * for slurmstepd to collect them: were that to die first, nobody else would tell srun.
+ */
+static bool may_part(const struct node *node)
+{
+    return (node->stepd_gone || tasks_are_collected(&node->tasks)) && !mesh_is_needed(node->mesh) &&
+           !courier_is_open(node->courier) && embassy_is_done(node->embassy) &&
+           (!node->mpi || bootstrap_is_done(node->mpi) || tree_is_ending(mesh_tree(node->mesh)));
+}
+
 static void on_review(int, short, void *arg)
 {
     struct node *node = arg;
@@ -129,10 +139,7 @@ static void on_review(int, short, void *arg)
         return;
     if (!node->started || !mesh_has_parent(node->mesh)) {
         event_base_loopbreak(node->base);
-    } else if (!mesh_is_needed(node->mesh) && !timer_running(node->goodbye) &&
-               !courier_is_open(node->courier) && embassy_is_done(node->embassy) &&
-               (!node->mpi || bootstrap_is_done(node->mpi) ||
-                tree_is_ending(mesh_tree(node->mesh)))) {
+    } else if (!timer_running(node->goodbye) && may_part(node)) {
         mesh_say_goodbye(node->mesh);
         await_parting(node);
     }
@@ -221,6 +228,7 @@ static void on_task(struct node *node, const struct control_task *event, int soc
     /* The warden tells of an exit only after it has told of the cause. */
     if (!courier_is_open(node->courier))
         on_task_exited(node, event->local, event->status);
+    on_changed(node);
 }
 
 static void on_stepd_gone(struct node *node)

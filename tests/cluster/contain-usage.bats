@@ -169,12 +169,25 @@ SHOW_LIMITS=(sh -c 'srig limit $SLURM_JOB_ID.$SLURM_STEP_ID:0')
     expect 0 'rank 0 on n1: 1 unkillable after 10 s \(child daemon'
 }
 
-@test "a killed slurmstepd leaves no process of the rank" {
-    start_contained '' 2 daemon sleep=60000 end say=up sleep=60000
+kill_stepd_of_rank_1() {
     UNDO+=("on_node n2 sh -c 'rm /run/slurmd/n2_$JOB.0'" "sleep 1; find /sys/fs/cgroup -depth -type d -path '*/job_*' -delete")
     kill -KILL "$(pids_on n2 -x slurmstepd)"
     finish
     expect 1 'rigging: the slurmstepd of rank 1 on n2 ended before its tasks'
     all_gone() { ! pgrep -x 'daemon|tree-play|rigging-warden' && [[ -z $(find /sys/fs/cgroup -name 'rigging.*') ]]; }
     eventually all_gone
+}
+
+@test "a killed slurmstepd leaves no process of the rank" {
+    start_contained '' 2 daemon sleep=60000 end say=up sleep=60000
+    kill_stepd_of_rank_1
+}
+
+@test "a slurmstepd that is killed after its rank's exit, and before it tells srun, is named" {
+    start_contained '' 2 say=up await=go
+    kill -STOP "$(pids_on n2 -x slurmstepd)"
+    touch go
+    eventually events_hold 'of("empty") | length == 2'
+    sleep 0.3
+    kill_stepd_of_rank_1
 }
