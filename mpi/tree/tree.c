@@ -200,8 +200,8 @@ void tree_lost(struct tree *tree, int link, const char *why)
     const struct roster_node *node = tree_node(tree, link);
 
     tree_fail(tree, FAILURE_LOST, 1,
-              "lost the agent of %s (%s): the agent was killed, or its node is down or cut off. "
-              "Check the node, then run the step again",
+              "lost the agent of %s (%s): it was killed, perhaps as the step ran out of memory, or "
+              "its node is down or cut off. Check both, then run the step again",
               node ? roster_label_ranks(node->name, node->ranks, node->rank_count).text
                    : "a node that was still starting",
               why);

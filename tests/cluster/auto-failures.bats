@@ -79,7 +79,8 @@ load auto
         start srun --mpi=auto -N2 -n2 pmix-play init fence say sleep=60000
         eventually has_printed ok 2
         [[ -n $(on_node n1 ls /dev/shm) ]]
-        pids_on n1 -x "$victims" | sort -n | xargs kill -KILL
+        # The server may go with its agent before its own turn comes.
+        pids_on n1 -x "$victims" | sort -n | xargs kill -KILL || true
         finish
         expect 1 'rigging: (the PMIx server of rank 0 on n1 was killed|lost the agent of rank 0 on n1)'
         eventually cluster_is_clean

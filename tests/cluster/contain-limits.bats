@@ -17,7 +17,11 @@ load contain
 }
 
 @test "Slurm's own memory limit still holds, and is told from ours" {
-    run contain mem=1G --mem=100M -n1 tree-play hold=600
+    # Now and then the kernel kills the agent too, before the rank has freed its memory.
+    for _ in 1 2 3; do
+        run contain mem=1G --mem=100M -n1 tree-play hold=600
+        [[ $output == *'lost the agent'*'ran out of memory'* ]] || break
+    done
     expect_cause '!0' 'rank 0 on n1: killed as the step or the node ran out of memory'
 }
 
