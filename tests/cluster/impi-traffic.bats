@@ -35,7 +35,8 @@ kilobytes() {
     sleep 0.5
     [[ ! -e mark2 ]]
     (($(kilobytes "$(relay_on n1)" VmHWM) < 16384 && $(kilobytes "$(relay_on n2)" VmHWM) < 16384))
-    (($(du -skL /proc/"$(relay_on n2)"/map_files/* 2>/dev/null | sort -n | tail -n 1 | cut -f 1) < 16384))
+    shared=$(find /proc/"$(relay_on n2)"/map_files -lname '/memfd:*' -exec du -ckL {} + | tail -n 1 | cut -f 1)
+    ((shared > 0 && shared < 16384))
     touch mark3
     all_succeed
 }
