@@ -8,8 +8,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) $(EVENT_CFLAGS) $(MUNGE_CFLAGS) \
 	-DLAYER_DIR='"$(layerdir)"' \
 	-DFABRIC_CONFIG='"$(fabricconf)"' -DFABRIC_STATE_DIR='"$(localstatedir)/lib/$(PACKAGE)"'
 AM_CFLAGS = -std=gnu23 $(GCC_CFLAGS) $(WARNINGS) $(WERROR) -fstack-protector-strong
-# Some linkers still write the old kind of run path, which LD_LIBRARY_PATH cannot override.
-AM_LDFLAGS = -Wl,-z,relro -Wl,--as-needed -Wl,--enable-new-dtags
+# Not every linker defaults to a run path that LD_LIBRARY_PATH overrides, or to build IDs.
+AM_LDFLAGS = -Wl,-z,relro -Wl,--as-needed -Wl,--enable-new-dtags -Wl,--build-id
 
 FILL_IN = sed $(foreach it,VERSION bindir docdir fabricconf pkgdatadir plugindir pmidir slurmconfdir, \
 	-e 's|@$(it)[@]|$($(it))|g')
