@@ -17,7 +17,7 @@ part() {
 
 prepare() {
     install_packages "${SYSTEM_PACKAGES[@]}" &&
-        "${AS_ROOT[@]}" tools/system.sh "$suite" "${CLUSTER_TEST_PACKAGES[@]}" -- slurmd --version &&
+        "${AS_ROOT[@]}" tools/system.sh "$suite" "${BASE_PACKAGES[@]}" "${CLUSTER_TEST_PACKAGES[@]}" -- slurmd --version &&
         ./dev --on "$suite" cluster -N1 -- true &&
         tests/fabric/topology.sh >"build/on/$suite/fabric.topo"
 }
