@@ -11,6 +11,7 @@
 
 enum {
     SWEEP_TIMEOUT_MS = 5000,
+    SWEEP_TRIES = 5, /* Slurm may be killing whatever is in the step */
     CHECK_MS = 1000,
     CHECKS_PER_QUERY = 30,
 };
@@ -30,14 +31,18 @@ static void sweep_scratch(struct vigil *vigil)
                                      sizeof(*setup), nullptr, 0};
     struct launch sweeper = {};
     struct error unused;
+    bool has_ended = true;
 
     setup->role = CONTROL_SWEEP;
-    if (faccessat(AT_FDCWD, setup->scratch, F_OK, AT_SYMLINK_NOFOLLOW) < 0 ||
-        launch_start(&sweeper, &plan, &unused) < 0)
-        return;
-    launch_await_exit(&sweeper, SWEEP_TIMEOUT_MS);
-    launch_stop(&sweeper);
-    close(sweeper.control);
+    for (int tries = 0; has_ended && tries < SWEEP_TRIES; tries++) {
+        if (faccessat(AT_FDCWD, setup->scratch, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+            return;
+        if (launch_start(&sweeper, &plan, &unused) < 0)
+            continue;
+        has_ended = launch_await_exit(&sweeper, SWEEP_TIMEOUT_MS);
+        launch_stop(&sweeper);
+        close(sweeper.control);
+    }
 }
 
 void vigil_keep(struct vigil *vigil)
