@@ -231,10 +231,17 @@ void rank_exited(struct rank *rank, int status)
         clock_now_us() - rank->cancelled_us > CANCEL_LASTS_S * 1000000ULL)
         rank->cancelled_us = 0;
     text_format_status(fate, sizeof(fate), status);
-    if (status != 0 && rank->phase == RANK_AWAITED && !rank->warden->ending)
+
+    bool has_failed =
+        status != 0 && (rank->phase == RANK_AWAITED ? !rank->warden->ending
+                                                    : !rank->killed && rank->cancelled_us == 0);
+    /* A task keeps its parent's name until its program is loaded. */
+    bool has_begun = rank->phase == RANK_LIVE && strcmp(rank->task.command, "slurmstepd") != 0;
+
+    if (has_failed && !has_begun)
         rank_fail(rank, BULLETIN_FAILED, text_exit_code(status), &rank->task,
                   "%s before it began. Slurm's own message may say why", fate);
-    else if (status != 0 && rank->phase == RANK_LIVE && !rank->killed && rank->cancelled_us == 0)
+    else if (has_failed)
         rank_fail(rank, BULLETIN_FAILED, text_exit_code(status), &rank->task,
                   "%s (%s). Its own output may say why", fate,
                   rank_label_process(rank, &rank->task).text);

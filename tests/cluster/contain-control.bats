@@ -99,6 +99,11 @@ ticks_go_on() {
     expect_cause 9 'rank 3 on n2: exited with status 9'
 }
 
+@test "a program that cannot be run is not blamed on its own output" {
+    run contain '' -n1 ./absent
+    expect_cause 2 "rank 0 on n1: exited with status 2 before it began. Slurm's own message"
+}
+
 @test "a killed warden fails the step, and leaves nothing" {
     start_contained '' 2 daemon sleep=60000 end say=up sleep=60000
     srig suspend "$JOB"
