@@ -30,6 +30,8 @@ void berth_take(pid_t agent)
     int own = open_if("memory", "/job_");
 
     if (own >= 0) {
+        /* It began in the job's freezer, which Slurm leaves behind if one is still dying there. */
+        cgroup_leave_job(agent);
         cgroup_write(own, "cgroup.procs", "%d", agent);
     } else {
         own = open_if(CGROUP_V2, "/step_");
