@@ -20,7 +20,8 @@ apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::Sour
 "${apt[@]}" update
 "${apt[@]}" source lam
 cd lam-7*/
-CFLAGS='-O2 -std=gnu17 -fpermissive' CXXFLAGS='-O2 -std=gnu++17 -include string.h' \
+# LAM hands readv a pointer that it never set, which fails one start in four unless it is zero.
+CFLAGS='-O2 -std=gnu17 -fpermissive -ftrivial-auto-var-init=zero' CXXFLAGS='-O2 -std=gnu++17 -include string.h' \
     ./configure --prefix="$prefix" --with-impi --without-fc --without-romio --without-mpi2cpp \
     --without-profiling --with-rsh=/bin/false --with-memory-manager=none
 make -j"$(nproc)"
