@@ -21,8 +21,12 @@ if [[ -e $TOP/build/lam/built ]]; then
     # Its lowest setting, which is its fastest.
     export LAM_IMPID_SPIN_TIMEOUT=1
     user srun -w n2 "$PWD/lam-run" 1 "$address" 1 ./impi-pace 2 &
-    user srun -w n1 "$PWD/lam-run" 0 "$address" 1 ./impi-pace 2 | sed s/^impi/lam/ >>figures
-    wait $!
+    user srun -w n1 "$PWD/lam-run" 0 "$address" 1 ./impi-pace 2 >lam-figures &
+    # LAM's own daemon can deadlock in MPI_Finalize, so only the last row is awaited.
+    timeout 150 sh -c 'until grep -qs "^impi0 " lam-figures; do sleep 1; done'
+    scancel --user=user
+    wait
+    sed s/^impi/lam/ lam-figures >>figures
 else
     echo 'LAM is not built; ./dev test --full builds it.'
 fi
