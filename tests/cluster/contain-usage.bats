@@ -141,10 +141,10 @@ SHOW_LIMITS=(sh -c 'srig limit $SLURM_JOB_ID.$SLURM_STEP_ID:0')
 }
 
 @test "events that the warden was too slow for are counted, and the accounts stay exact" {
-    start_contained '' 1 say=up await=go churn=25000 say=churned await=end
+    start_contained '' 1 say=up await=go waves=250 say=churned await=end
     kill -STOP "$(pids_on n1 -x rigging-warden)"
     touch go
-    PATIENCE_S=40 eventually has_printed '^churned'
+    PATIENCE_S=90 eventually has_printed '^churned'
     kill -CONT "$(pids_on n1 -x rigging-warden)"
     ranks_hold stat "$JOB" '.[0].procs_total == 25001'
     touch end

@@ -18,7 +18,8 @@
 
 enum {
     LIFE_S = 120,
-    STORM_WIDTH = 8
+    STORM_WIDTH = 8,
+    WAVE_WIDTH = 100
 };
 
 static int rank;
@@ -88,6 +89,19 @@ static void do_churn(const struct step *step)
         if (must_fork() == 0)
             _exit(ms > 0 && burn(&ms));
         wait(nullptr);
+    }
+}
+
+/* On a busy host each wait can cost a time slice, so a wave has one for many children. */
+static void do_waves(const struct step *step)
+{
+    for (int i = 0; i < step->a; i++) {
+        for (int j = 0; j < WAVE_WIDTH; j++) {
+            if (must_fork() == 0)
+                _exit(EXIT_SUCCESS);
+        }
+        for (int j = 0; j < WAVE_WIDTH; j++)
+            wait(nullptr);
     }
 }
 
@@ -192,6 +206,7 @@ static const struct verb verbs[] = {
     {"spike", do_spike},   /* MEGABYTES, freed at once */
     {"burn", do_burn},     /* CPU_MS, in each of THREADS */
     {"churn", do_churn},   /* COUNT children in turn, each of CPU_MS */
+    {"waves", do_waves},   /* COUNT times 100 children that exit at once */
     {"brood", do_brood},   /* COUNT children that sleep */
     {"storm", do_storm},   /* a few chains of short lives */
     {"write", do_write},   /* BYTES,COUNT */
