@@ -16,22 +16,26 @@ enum {
     EXIT_TIMEOUT_MS = 5000
 };
 
-static int open_if(const char *controller, const char *part)
+static bool is_in(const char *controller, const char *part)
 {
     struct cgroup_place own;
 
-    if (cgroup_find(getpid(), controller, &own) < 0 || !strstr(own.path, part))
-        return -1;
-    return cgroup_open_of(getpid(), controller);
+    return cgroup_find(getpid(), controller, &own) == 0 && strstr(own.path, part);
+}
+
+static int open_if(const char *controller, const char *part)
+{
+    return is_in(controller, part) ? cgroup_open_of(getpid(), controller) : -1;
 }
 
 void berth_take(pid_t agent)
 {
     int own = open_if("memory", "/job_");
 
-    if (own >= 0) {
-        /* It began in the job's freezer, which Slurm leaves behind if one is still dying there. */
+    /* It began in the job's freezer, which Slurm leaves behind if one is still dying there. */
+    if (is_in("freezer", "/job_"))
         cgroup_leave_job(agent);
+    if (own >= 0) {
         cgroup_write(own, "cgroup.procs", "%d", agent);
     } else {
         own = open_if(CGROUP_V2, "/step_");
