@@ -20,11 +20,12 @@ if [[ -e $TOP/build/lam/built ]]; then
     read -r address <&$server
     # Its lowest setting, which is its fastest.
     export LAM_IMPID_SPIN_TIMEOUT=1
-    user srun -w n2 "$PWD/lam-run" 1 "$address" 1 ./impi-pace 2 &
-    user srun -w n1 "$PWD/lam-run" 0 "$address" 1 ./impi-pace 2 >lam-figures &
+    user srun -w n2 "$PWD/lam-run" 1 "$address" 1 ./impi-pace 2 2>>lam-errors &
+    user timeout 150 srun -w n1 "$PWD/lam-run" 0 "$address" 1 ./impi-pace 2 >lam-figures 2>>lam-errors &
     # LAM's own daemon can deadlock in MPI_Finalize, so only the last row is awaited.
-    timeout 150 sh -c 'until grep -qs "^impi0 " lam-figures; do sleep 1; done'
+    while [[ -d /proc/$! ]] && ! grep -qs '^impi0 ' lam-figures; do sleep 1; done
     scancel --user=user
+    grep -q '^impi0 ' lam-figures || { echo 'LAM did not finish:' | cat - lam-errors >&2 && exit 1; }
     wait
     sed s/^impi/lam/ lam-figures >>figures
 else
