@@ -12,7 +12,7 @@
 enum {
     BATCH_BYTES = 64 * 1024,
     LARGE_BYTES = 4096,
-    READS_PER_TURN = 4
+    READS_PER_TURN = 16
 };
 
 [[noreturn]] static void refuse(const struct relay *relay, const struct host *host,

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    RUN_BYTES = 256 * 1024
+    RUN_BYTES = 1 << 20
 };
 
 static void set_blocked(const struct relay *relay, struct host *host, bool is_blocked)

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 enum {
-    RING_MAX = 256 * 1024, /* a larger one falls out of the cache */
+    RING_MAX = 1 << 20, /* a smaller one makes a rank and a relay that share a core switch often */
     UNREAD_MAX = 2 << 20,
     CHUNKS_SPARE = 16
 };
