@@ -80,6 +80,7 @@ struct span *span_look_up(MPI_Comm comm);
 /* Takes over worlds. original is nullptr unless the handle is a duplicate of its own. */
 struct span *span_create(MPI_Comm handle, int *worlds, int size, int context,
                          const struct span *original);
+MPI_Comm span_make_private(MPI_Comm parent, int count, const int ranks[]);
 void span_release(struct span *span);
 const struct part *span_part_of(const struct span *span, int rank);
 int span_inner_of(const struct span *span, int rank); /* or -1 */

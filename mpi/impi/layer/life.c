@@ -101,7 +101,7 @@ static void make_world(void)
         free(worlds);
         return;
     }
-    PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &layer.self);
+    layer.self = span_make_private(MPI_COMM_SELF, 1, (const int[]){0});
     layer.next_context = 2;
     layer.world = span_create(MPI_COMM_WORLD, worlds, size, 0, nullptr);
     helper_start();

@@ -61,6 +61,34 @@ static void divide(struct span *span)
     span->own = span_part_of(span, span->rank);
 }
 
+MPI_Comm span_make_private(MPI_Comm parent, int count, const int ranks[])
+{
+    MPI_Group all;
+    MPI_Group chosen;
+    MPI_Comm made;
+
+    PMPI_Comm_group(parent, &all);
+    PMPI_Group_incl(all, count, ranks, &chosen);
+    /* After a split or a dup, Open MPI polls for non-blocking collectives in every wait. */
+    PMPI_Comm_create_group(parent, chosen, 0, &made);
+    PMPI_Group_free(&chosen);
+    PMPI_Group_free(&all);
+    return made;
+}
+
+static MPI_Comm make_inner(const struct span *span)
+{
+    int *natives = must_allocate((size_t)span->own->count, sizeof(*natives));
+
+    for (int i = 0; i < span->own->count; i++)
+        natives[i] = span->natives[span->own->members[i]];
+
+    MPI_Comm inner = span_make_private(span->handle, span->own->count, natives);
+
+    free(natives);
+    return inner;
+}
+
 /* The handle's ranks are in the span's order, unless they are Slurm's or a duplicate's. */
 struct span *span_create(MPI_Comm handle, int *worlds, int size, int context,
                          const struct span *original)
@@ -89,7 +117,7 @@ struct span *span_create(MPI_Comm handle, int *worlds, int size, int context,
                                                          : i;
         span->of_native[span->natives[rank]] = rank;
     }
-    PMPI_Comm_split(handle, 0, span->rank, &span->inner);
+    span->inner = make_inner(span);
     PMPI_Comm_set_errhandler(span->inner, MPI_ERRORS_RETURN);
     HASH_ADD(hh, layer.spans, handle, sizeof(MPI_Comm), span);
     return span;
