@@ -199,8 +199,11 @@ int impi_recv(void *buffer, size_t size, int source, int tag, int context,
               struct impi_status *status)
 {
     struct impi_request *request = nullptr;
-    int result = impi_irecv(buffer, size, source, tag, context, &request);
+    int result = check_envelope(source, tag, context, true);
 
+    if (result < 0 || (buffer && receive_at_once(buffer, size, source, tag, context, status)))
+        return result;
+    result = impi_irecv(buffer, size, source, tag, context, &request);
     return result < 0 ? result : impi_wait(&request, status);
 }
 

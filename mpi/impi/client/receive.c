@@ -289,6 +289,39 @@ static int take(const struct packet *packet, const uint8_t *payload)
     }
 }
 
+static void pass(const struct packet *packet)
+{
+    world.read++;
+    world.cursor += PACKET_HEADER + packet_payload(packet);
+    world.own_in_flight -=
+        be32toh(packet->type) != PACKET_FINI && (int)packet->sender == world.rank;
+}
+
+bool receive_at_once(void *buffer, size_t size, int source, int tag, int context,
+                     struct impi_status *status)
+{
+    struct packet packet;
+
+    if (world.read == world.published || world.posted || world.busy || source == IMPI_ANY_SOURCE ||
+        world.peers[source].letters)
+        return false;
+    memcpy(&packet, world.cursor, DUCT_JUMP_SIZE);
+    if (be32toh(packet.type) != PACKET_DATA)
+        return false;
+    memcpy(&packet, world.cursor, sizeof(packet));
+
+    size_t length = packet_payload(&packet);
+
+    if (length != be64toh(packet.message_length) || length > size ||
+        !receive_matches(&packet, source, tag, context))
+        return false;
+    memcpy(buffer, world.cursor + PACKET_HEADER, length);
+    if (status)
+        *status = receive_status(&packet);
+    pass(&packet);
+    return true;
+}
+
 int receive_take_one(void)
 {
     struct duct_board *board = world.duct.board;
@@ -307,16 +340,11 @@ int receive_take_one(void)
             session_nudge();
         return 1;
     }
-
-    const uint8_t *payload = world.cursor + PACKET_HEADER;
-
     memcpy(&packet, world.cursor, sizeof(packet));
 
-    int result = take(&packet, payload);
+    int result = take(&packet, world.cursor + PACKET_HEADER);
 
-    world.read++;
-    world.cursor = payload + packet_payload(&packet);
-    world.own_in_flight -= be32toh(packet.type) != PACKET_FINI && (int)packet.sender == world.rank;
+    pass(&packet);
     return result < 0 ? result : 1;
 }
 

@@ -139,6 +139,9 @@ bool send_fini(void); /* likewise */
 
 /* receive.c */
 bool receive_matches(const struct packet *packet, int source, int tag, int context);
+/* Needs no request, if the message is whole and next in the duct, and nothing else is under way. */
+bool receive_at_once(void *buffer, size_t size, int source, int tag, int context,
+                     struct impi_status *status);
 int receive_start(struct impi_request *request);
 struct letter *receive_find(int source, int tag, int context);
 

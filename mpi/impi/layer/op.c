@@ -401,27 +401,36 @@ int op_wait(struct op *op, MPI_Status *status)
     return op_finish(op, status);
 }
 
-/* A short message whose window is open needs no request. */
-static bool is_sent_at_once(const struct transfer *it)
+/* A short message needs no request, if its window is open or it has come already. */
+static bool is_done_at_once(const struct transfer *it, MPI_Status *status)
 {
-    if (it->mode != MODE_STANDARD || check(it) != MPI_SUCCESS || it->count == 0 ||
-        it->tag > (int)world.atlas->tag_limit || !type_is_plain(it->type))
+    bool is_receive = it->mode == MODE_RECEIVE;
+
+    if ((!is_receive && it->mode != MODE_STANDARD) || check(it) != MPI_SUCCESS || it->peer < 0 ||
+        it->count == 0 || it->tag < 0 || it->tag > (int)world.atlas->tag_limit ||
+        !type_is_plain(it->type))
         return false;
 
     size_t length = type_bytes(it->count, it->type);
+    int peer = it->span->worlds[it->peer];
+    int context = it->span->context;
+    struct impi_status from;
 
     helper_lock();
 
-    bool is_sent = !world.is_broken && send_at_once(it->buffer, length, it->span->worlds[it->peer],
-                                                    it->tag, it->span->context);
+    bool is_done = !world.is_broken &&
+                   (is_receive ? receive_at_once(it->buffer, length, peer, it->tag, context, &from)
+                               : send_at_once(it->buffer, length, peer, it->tag, context));
 
     helper_unlock();
-    return is_sent;
+    if (is_done && is_receive)
+        op_describe(status, it->span, &from);
+    return is_done;
 }
 
 int op_run(const struct transfer *transfer, MPI_Status *status)
 {
-    if (is_sent_at_once(transfer))
+    if (is_done_at_once(transfer, status))
         return MPI_SUCCESS;
 
     struct op *op = op_create(transfer);
