@@ -71,7 +71,8 @@ across() {
 
 heading 'Within a client: nanoseconds for 8 bytes'
 for mpi in mpich openmpi; do
-    race apart joined
+    # From one start to the next, the same program differs by more than the layer adds.
+    RUNS=$((RUNS * 5)) race apart joined
     row "$mpi: %d by itself, %d under --impi: %+.1f%%" "${MEDIANS[@]}" "100 * ${MEDIANS[1]} / ${MEDIANS[0]} - 100"
 done
 
