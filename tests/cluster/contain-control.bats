@@ -40,8 +40,8 @@ ticks_go_on() {
     expect_cause 42 'rank 1 on n2: killed by srig kill'
 }
 
-@test "kill with code 0 fails nothing, wait waits for the whole tree, and a signal reaches all of it" {
-    start_contained '' 4 1:daemon 1:await=go 1:end say=up 1:exit=0 2:brood=2 sleep=60000
+@test "kill with code 0 fails nothing, and wait waits for the whole tree" {
+    start_contained '' 4 1:daemon 1:await=go 1:end say=up 1:exit=0 sleep=60000
     ranks_hold ps "$JOB:0" 'length == 1'
     srig kill -e 0 "$JOB:0"
     run srig wait --timeout=0.3s "$JOB:1"
@@ -53,7 +53,17 @@ ticks_go_on() {
     srig kill --signal=usr1 "$JOB:2"
     finish
     expect_cause 138 'rank 2 on n1: was killed by signal 10'
-    events_hold 'of("abnormal-exit") | map(select(.signal == 10)) | length == 3'
+}
+
+@test "a signal reaches the whole tree" {
+    # The step goes on, as the SIGKILL at its end could overtake the signal.
+    start_contained on-fail=task 4 2:brood=2 say=up await=go
+    srig kill --signal=usr1 "$JOB:2"
+    run srig wait --timeout=10s "$JOB:2"
+    touch go
+    finish
+    expect_cause 138 'rank 2 on n1: was killed by signal 10'
+    events_hold 'of("abnormal-exit") | map(.signal) == [10, 10, 10]'
 }
 
 @test "scontrol suspend and ours do not undo each other, and wall-time waits for both" {
