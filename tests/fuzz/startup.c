@@ -176,5 +176,6 @@ void fuzz_sow(void)
     sow("buus|b.", PARTY_CLIENT, COMMAND_FAIL, (int)sizeof("why"), "why", PARTY_CLOCK);
     sow("buuuuuuuuu|", PARTY_SERVER, AUTH_KEY, 0, COMMAND_WAIT, 8, 1, 1, COMMAND_IMPI, 4, 1);
     sow_labels(PARTY_SERVER);
+    sow("buuuus.", PARTY_SERVER, AUTH_KEY, 0, COMMAND_FAIL, 1, "");
     sow("bt.", PARTY_NAMEPLATE, "192.0.2.1 1024 1234\n");
 }

@@ -113,6 +113,8 @@ static int obey(struct delegate *delegate, uint32_t command, struct reader *body
     if (command == COMMAND_FAIL) {
         const char *why = reader_string(body);
 
+        why =
+            why[0] ? why : "the server ends the world, with no reason. See the other jobs' output";
         text_escape(err->text, sizeof(err->text), why, strlen(why));
         delegate->is_turned_away = delegate->expected == 0 && strstr(why, "IMPI_AUTH_KEY");
         delegate->stage = HAS_SPOKEN;
