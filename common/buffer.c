@@ -22,6 +22,13 @@ struct buffer *buffer_create(void)
     return buffer;
 }
 
+struct buffer *buffer_empty(void)
+{
+    static struct buffer empty = {.owners = 1};
+
+    return &empty;
+}
+
 struct buffer *buffer_share(struct buffer *buffer)
 {
     buffer->owners++;

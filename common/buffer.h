@@ -17,6 +17,9 @@ struct buffer {
 
 struct buffer *buffer_create(void);
 
+/* The body of a message that has none. The caller is not an owner. */
+struct buffer *buffer_empty(void);
+
 /* Add an owner. A shared buffer must not grow any more. */
 struct buffer *buffer_share(struct buffer *buffer);
 

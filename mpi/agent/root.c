@@ -158,7 +158,7 @@ static void on_control(int, short, void *arg)
     event_del(root->control);
     root->finishing = true;
     if (root->hub.post) {
-        tree_send_down(mesh_tree(root->mesh), MESSAGE_RELEASE, &(struct buffer){});
+        tree_send_down(mesh_tree(root->mesh), MESSAGE_RELEASE, buffer_empty());
         post_close_nodes(root->hub.post);
     }
     if (has_children(root) ||

@@ -80,7 +80,7 @@ static void on_news(int fd, short, void *arg)
         fail(embassy, kind == DISPATCH_CAUSE ? FAILURE_CAUSE : FAILURE_SYMPTOM, &news.head,
              news.why.text);
     } else if (kind == DISPATCH_FINISHED) {
-        tree_send(embassy->tree, TREE_PARENT, MESSAGE_IMPI_FINISHED, &(struct buffer){});
+        tree_send(embassy->tree, TREE_PARENT, MESSAGE_IMPI_FINISHED, buffer_empty());
     } else if (kind == DISPATCH_DONE) {
         embassy->is_done = true;
         stop_relay(embassy, 1000);

@@ -117,7 +117,7 @@ static enum outcome run_spawned(struct session *session)
 
 static enum outcome run_launched(struct session *session)
 {
-    struct letter letter = session_letter(session, POST_LAUNCHED, &(struct buffer){});
+    struct letter letter = session_letter(session, POST_LAUNCHED, buffer_empty());
 
     letter.answer_box = POST_NOBODY;
     post_send(session->server->world->post, &letter);

@@ -79,7 +79,7 @@ void link_send(struct link *link, enum message_type type, struct buffer *body)
 
 void link_send_empty(struct link *link, enum message_type type)
 {
-    link_send(link, type, &(struct buffer){});
+    link_send(link, type, buffer_empty());
 }
 
 void link_send_text(struct link *link, enum message_type type, const char *text)

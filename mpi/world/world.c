@@ -40,7 +40,7 @@ static bool on_release(void *arg, int link, struct reader *body)
 {
     struct world *world = arg;
 
-    tree_send_down(world->tree, MESSAGE_RELEASE, &(struct buffer){});
+    tree_send_down(world->tree, MESSAGE_RELEASE, buffer_empty());
     world->is_released = true;
     world->changed(world->arg);
     return link == TREE_PARENT && reader_finished(body);

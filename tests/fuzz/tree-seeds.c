@@ -64,6 +64,7 @@ static void sow_start_up(void)
     const struct atlas atlas = {.client_count = 1, .packet = 1, .ackmark = 1, .hiwater = 1};
 
     sow("bbbbsuuu", DEED_DELIVER, 0, FROM_CHILD, MESSAGE_NODE, "n9", 0, 1, 1);
+    to_node(0, FROM_PARENT, MESSAGE_RELEASE);
     to_root(MESSAGE_FAILURE);
     sow("uus.", FAILURE_CAUSE, 1, "why");
     for (uint32_t node = 0; node < NODES; node++) {
