@@ -107,6 +107,9 @@ static int meet_siblings(struct reader plan, uint32_t application, uint32_t appl
     }
     if (caller_fence() < 0 || (is_first && caller_ask("launched", nullptr, nullptr, nullptr) < 0))
         return -1;
+    /* A program that crashed before that news had left would pass for one that never started. */
+    if (caller_fence() < 0)
+        return -1;
     if (parent)
         setenv("PMI_SPAWNED", "1", true);
     return caller_close();

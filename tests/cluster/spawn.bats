@@ -53,8 +53,11 @@ PARENT=(srun --mpi=auto -N1 -n1 --ntasks-per-node=1)
 }
 
 @test "a child that crashes, or is no MPI program, ends its parent" {
-    run auto -n1 mpi-spawn 2 sh -c 'kill -SEGV $$'
-    expect 139 'rigging: step .*, which rank 0 spawned, failed'
+    # With many, one may crash before the first has had a turn.
+    for count in 2 16 16 16; do
+        run auto -n1 mpi-spawn "$count" sh -c 'kill -SEGV $$'
+        expect 139 'rigging: step .*, which rank 0 spawned, failed'
+    done
     run auto -n1 mpi-spawn 1 true
     expect 1 'exited with status 0 without calling MPI_Init'
 }
