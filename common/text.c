@@ -27,7 +27,7 @@ static const char *skip_space(const char *text)
     return text;
 }
 
-static bool take_number(const char **text, uint64_t *value)
+static bool take_up_to(const char **text, uint64_t max, uint64_t *value)
 {
     const char *start = skip_space(*text);
     char *end = nullptr;
@@ -36,7 +36,12 @@ static bool take_number(const char **text, uint64_t *value)
         return false;
     *value = strtoull(start, &end, 10);
     *text = skip_space(end);
-    return *value <= UINT32_MAX;
+    return *value <= max;
+}
+
+static bool take_number(const char **text, uint64_t *value)
+{
+    return take_up_to(text, UINT32_MAX, value);
 }
 
 /* Take the next word if it is one of the choices, which are separated by spaces. */
@@ -75,9 +80,9 @@ bool text_is_word(const char *text, const char *choices)
 }
 
 /* A number with up to three decimal places, in thousandths. */
-static bool take_decimal(const char **text, uint64_t *thousandths)
+static bool take_decimal(const char **text, uint64_t max, uint64_t *thousandths)
 {
-    if (!take_number(text, thousandths))
+    if (!take_up_to(text, max, thousandths))
         return false;
     *thousandths *= 1000;
     if (**text != '.' || !isdigit((unsigned char)(*text)[1]))
@@ -109,7 +114,7 @@ static bool parse_with_units(const char *text, uint64_t *ms)
     do {
         uint64_t thousandths = 0;
 
-        if (!take_decimal(&text, &thousandths))
+        if (!take_decimal(&text, UINT32_MAX, &thousandths))
             return false;
         while (unit < ARRAY_LENGTH(time_units) && !take_word(&text, time_units[unit].names))
             unit++;
@@ -192,11 +197,11 @@ int text_parse_size(const char *text, uint64_t *bytes)
 
     if (text_is_word(text, TEXT_UNLIMITED))
         text = "0";
-    if (!take_decimal(&text, &thousandths))
+    if (!take_decimal(&text, KILOBYTES_MAX, &thousandths))
         return -1;
     while (unit < ARRAY_LENGTH(units) && !text_is_word(*text ? text : "m", units[unit]))
         unit++;
-    if (unit == ARRAY_LENGTH(units) || thousandths / 1000 > KILOBYTES_MAX >> (10 * unit))
+    if (unit == ARRAY_LENGTH(units) || thousandths > (KILOBYTES_MAX >> (10 * unit)) * 1000)
         return -1;
     *bytes = howmany(thousandths << (10 * unit), 1000) << 10;
     return 0;

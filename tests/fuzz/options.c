@@ -128,6 +128,8 @@ void fuzz_sow(void)
 {
     static const char *const seeds[] = {
         "1.5GiB",
+        "mem=4500.1G",
+        "mem=1024.5T",
         "1d2h30m0.5s7ms",
         "1-00:30:00",
         "unlimited",
