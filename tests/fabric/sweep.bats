@@ -239,14 +239,17 @@ has_read() {
 
 @test "the snapshot survives kill -9, damage and a full disk" {
     sweep
-    local pause
-    for pause in {4..24}; do
-        srig fabric sweep --no-slurm >/dev/null 3>&- &
-        sleep "$(printf '0.%03d' "$pause")"
-        kill -9 $! 2>/dev/null || true
-        wait $! || true
-        srig fabric show --json 2>/dev/null | jq -e '.links | length == 15' >/dev/null
-    done
+    cp "$SNAPSHOT" before
+    # Only two die, one as it reads and one as it writes: ibsim keeps a dead client's place, of ten.
+    touch "$FABRIC/reads"
+    FABRIC_DELAY_MS=1000 srig fabric sweep --no-slurm --policy port >/dev/null 3>&- &
+    eventually has_read 1
+    kill -9 $!
+    wait $! || true
+    run prlimit --core=0 --fsize=1000 srig fabric sweep --no-slurm --policy none
+    expect $((128 + $(kill -l XFSZ)))
+    [[ $(stat -c %s "$SNAPSHOT.new") == 1000 ]]
+    cmp before "$SNAPSHOT"
     truncate --size=-40 "$SNAPSHOT"
     run srig fabric show
     expect 1 'is damaged'
