@@ -2,10 +2,7 @@
 
 static void release(struct tree *tree)
 {
-    struct buffer *empty = buffer_create();
-
-    tree_publish(tree, MESSAGE_GO, empty);
-    buffer_release(empty);
+    tree_publish(tree, MESSAGE_GO, buffer_empty());
 }
 
 static bool on_present(void *arg, int link, struct reader *body)
@@ -43,12 +40,10 @@ void muster_open_node(struct muster *muster, struct tree *tree, void (*changed)(
 void muster_answer(struct muster *muster, const char *objection)
 {
     const struct roster_node *self = tree_node(muster->tree, TREE_SELF);
-    struct buffer *empty = buffer_create();
 
     if (objection[0])
         tree_fail(muster->tree, FAILURE_CAUSE, 1, "%s cannot start: %s",
                   roster_label_ranks(self->name, self->ranks, self->rank_count).text, objection);
     else
-        tree_send(muster->tree, TREE_PARENT, MESSAGE_PRESENT, empty);
-    buffer_release(empty);
+        tree_send(muster->tree, TREE_PARENT, MESSAGE_PRESENT, buffer_empty());
 }

@@ -173,11 +173,7 @@ void tree_end(struct tree *tree)
     if (tree->ending)
         return;
     tree->ending = true;
-
-    struct buffer *empty = buffer_create();
-
-    tree_publish(tree, MESSAGE_END, empty);
-    buffer_release(empty);
+    tree_publish(tree, MESSAGE_END, buffer_empty());
     tree->ops->ended(tree->arg);
 }
 
